@@ -1,0 +1,37 @@
+//! Runs gpuobj beside its peers and prints the ratios. `scripts/bench` installs the peers first.
+
+mod comgr;
+mod compile;
+mod debug;
+mod decode;
+mod diff;
+mod disasm;
+mod inspect;
+mod intel;
+mod symbolize;
+
+const GROUPS: &[(&str, fn())] = &[
+    ("inspect", inspect::run),
+    ("decode", decode::run),
+    ("disasm", disasm::run),
+    ("symbolize", symbolize::run),
+    ("diff", diff::run),
+    ("compile", compile::run),
+    ("comgr", comgr::run),
+    ("debug", debug::run),
+    ("intel", intel::run),
+];
+
+fn main() {
+    let chosen: Vec<String> = std::env::args().skip(1).filter(|arg| arg != "--bench").collect();
+    let names: Vec<&str> = GROUPS.iter().map(|&(name, _)| name).collect();
+    for name in &chosen {
+        assert!(names.contains(&name.as_str()), "no group {name:?}: there are {names:?}");
+    }
+    for (name, run) in GROUPS {
+        if chosen.is_empty() || chosen.iter().any(|c| c == name) {
+            println!("\n== {name}");
+            run();
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! Listings, control-flow graphs, diffs and sizes of GPU code.

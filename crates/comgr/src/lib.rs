@@ -1,0 +1,1 @@
+//! The model of AMD's code object manager, in safe Rust.

@@ -1,0 +1,1 @@
+//! C++ names in LLVM's spelling.

@@ -1,0 +1,1 @@
+//! Intel GPU debug info: vISA debug blobs and zebin.

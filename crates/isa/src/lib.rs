@@ -1,0 +1,1 @@
+//! A decoder and formatter for every AMD GPU instruction, with no LLVM.

@@ -1,0 +1,1 @@
+//! Containers of GPU code, and AMD code objects.

@@ -1,0 +1,1 @@
+//! Removes the GPU code of other targets from bundles and host binaries.

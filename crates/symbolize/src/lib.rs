@@ -1,0 +1,1 @@
+//! From a GPU address to its function, source line and inline frames.

@@ -1,0 +1,192 @@
+//! One processor, and the facts that follow from its row in the table.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::ParseError;
+use crate::table::{PROCESSORS, Row, Switches};
+
+/// An AMD GPU processor, such as `gfx90a` or `gfx11-generic`. Processors sort oldest first, with
+/// the generic ones last.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Processor(u8);
+
+/// A major version of the instruction set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Generation {
+    /// GCN 1, Southern Islands.
+    Gfx6,
+    /// GCN 2, Sea Islands.
+    Gfx7,
+    /// GCN 3 and 4, Volcanic Islands.
+    Gfx8,
+    /// Vega, and CDNA 1 to 4.
+    Gfx9,
+    /// RDNA 1 and 2.
+    Gfx10,
+    /// RDNA 3.
+    Gfx11,
+    /// RDNA 4, and gfx125x.
+    Gfx12,
+}
+
+/// The version that a processor's name spells: gfx90a is 9.0.10.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Version {
+    /// The generation's number.
+    pub major: u8,
+    /// The family within the generation.
+    pub minor: u8,
+    /// The chip within the family.
+    pub stepping: u8,
+}
+
+/// The number of lanes in a wave.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum WaveSize {
+    /// 32 lanes, from gfx10 on.
+    Wave32,
+    /// 64 lanes.
+    Wave64,
+}
+
+impl WaveSize {
+    /// The wave size with this many lanes.
+    pub fn from_lanes(lanes: u32) -> Option<Self> {
+        [Self::Wave32, Self::Wave64].into_iter().find(|size| size.lanes() == lanes)
+    }
+
+    /// 32 or 64.
+    pub fn lanes(self) -> u32 {
+        match self {
+            Self::Wave32 => 32,
+            Self::Wave64 => 64,
+        }
+    }
+}
+
+impl Processor {
+    /// Every known processor, in order.
+    pub fn all() -> impl ExactSizeIterator<Item = Self> + Clone {
+        (0..PROCESSORS.len() as u8).map(Self)
+    }
+
+    /// Looks up a name, or an old name such as `fiji`, in any letter case.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::all().find(|p| p.names().any(|known| known.eq_ignore_ascii_case(name)))
+    }
+
+    /// Looks up an `EF_AMDGPU_MACH` value, the low byte of a code object's `e_flags`.
+    pub fn from_machine(machine: u32) -> Option<Self> {
+        Self::all().find(|p| p.machine() == machine)
+    }
+
+    /// The real, not generic, processor that has this version.
+    pub fn from_version(version: Version) -> Option<Self> {
+        Self::all().find(|p| !p.is_generic() && p.version() == version)
+    }
+
+    fn row(self) -> &'static Row {
+        &PROCESSORS[usize::from(self.0)]
+    }
+
+    fn names(self) -> impl Iterator<Item = &'static str> {
+        std::iter::once(self.name()).chain(self.old_names().iter().copied())
+    }
+
+    /// The position in [`Processor::all`], which changes when a processor is added.
+    #[doc(hidden)]
+    pub fn index(self) -> usize {
+        usize::from(self.0)
+    }
+
+    /// The `gfx` name.
+    pub fn name(self) -> &'static str {
+        self.row().name
+    }
+
+    /// The chip names that LLVM also accepts, such as `fiji`.
+    pub fn old_names(self) -> &'static [&'static str] {
+        self.row().old_names
+    }
+
+    /// The `EF_AMDGPU_MACH` value.
+    pub fn machine(self) -> u32 {
+        u32::from(self.row().machine)
+    }
+
+    /// The version. A generic processor has the one that LLVM gives it.
+    pub fn version(self) -> Version {
+        let [major, minor, stepping] = self.row().version;
+        Version { major, minor, stepping }
+    }
+
+    /// The major version of the instruction set.
+    pub fn generation(self) -> Generation {
+        match self.version().major {
+            ..=6 => Generation::Gfx6,
+            7 => Generation::Gfx7,
+            8 => Generation::Gfx8,
+            9 => Generation::Gfx9,
+            10 => Generation::Gfx10,
+            11 => Generation::Gfx11,
+            12.. => Generation::Gfx12,
+        }
+    }
+
+    /// Whether this stands for a family of processors, as `gfx11-generic` does.
+    pub fn is_generic(self) -> bool {
+        self.name().ends_with("-generic")
+    }
+
+    /// Whether code for it can depend on the `xnack` feature.
+    pub fn supports_xnack(self) -> bool {
+        self.row().switches != Switches::Neither
+    }
+
+    /// Whether code for it can depend on the `sramecc` feature.
+    pub fn supports_sramecc(self) -> bool {
+        self.row().switches == Switches::XnackAndSramecc
+    }
+
+    /// The wave size that compilers and disassemblers assume when they are not told.
+    pub fn default_wave_size(self) -> WaveSize {
+        if self.generation() >= Generation::Gfx10 { WaveSize::Wave32 } else { WaveSize::Wave64 }
+    }
+
+    /// The processor whose name is closest to a mistyped one, if any is close.
+    fn nearest(name: &str) -> Option<Self> {
+        let name = name.to_ascii_lowercase();
+        Self::all()
+            .flat_map(|p| p.names().map(move |known| (p, known)))
+            .map(|(p, known)| (strsim::damerau_levenshtein(&name, known), p))
+            .min()
+            .filter(|&(distance, _)| distance <= 3)
+            .map(|(_, p)| p)
+    }
+}
+
+impl FromStr for Processor {
+    type Err = ParseError;
+
+    fn from_str(name: &str) -> Result<Self, ParseError> {
+        let name = name.trim();
+        Self::from_name(name).ok_or_else(|| ParseError::UnknownProcessor {
+            name: name.to_owned(),
+            nearest: Self::nearest(name),
+        })
+    }
+}
+
+impl fmt::Display for Processor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl fmt::Debug for Processor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}

@@ -1,0 +1,11 @@
+//! What the tests and benchmarks share: reference tools, real inputs and measuring.
+//!
+//! A test that needs anything which `scripts/setup` installs is marked `#[ignore = "needs …"]`.
+//! `scripts/test` runs those too, and a tool or input that is missing then fails the test.
+
+pub mod bench;
+pub mod inputs;
+mod tools;
+
+pub use tempfile::{TempDir, tempdir};
+pub use tools::{RunExt, compile_opencl, compile_with, llvm};

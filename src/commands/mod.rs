@@ -1,0 +1,80 @@
+//! The subcommands. Each has a file, with its `Args` and their `run`.
+
+mod cfg;
+mod check;
+mod compile;
+mod core;
+mod decode;
+mod diff;
+mod disasm;
+mod doctor;
+mod extract;
+mod kernels;
+mod list;
+mod metadata;
+mod prune;
+mod registers;
+mod size;
+mod symbolize;
+mod symbols;
+mod targets;
+mod visa;
+
+use std::process::ExitCode;
+
+/// Opens anything that holds GPU code and answers questions about it, with no GPU, ROCm or LLVM
+#[derive(clap::Parser)]
+#[command(version, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    List(list::Args),
+    Kernels(kernels::Args),
+    Symbols(symbols::Args),
+    Metadata(metadata::Args),
+    Extract(extract::Args),
+    Disasm(disasm::Args),
+    Decode(decode::Args),
+    Symbolize(symbolize::Args),
+    Check(check::Args),
+    Size(size::Args),
+    Diff(diff::Args),
+    Cfg(cfg::Args),
+    Prune(prune::Args),
+    Compile(compile::Args),
+    Doctor(doctor::Args),
+    Targets(targets::Args),
+    Registers(registers::Args),
+    Core(core::Args),
+    Visa(visa::Args),
+}
+
+impl Cli {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        match self.command {
+            Command::List(args) => args.run(),
+            Command::Kernels(args) => args.run(),
+            Command::Symbols(args) => args.run(),
+            Command::Metadata(args) => args.run(),
+            Command::Extract(args) => args.run(),
+            Command::Disasm(args) => args.run(),
+            Command::Decode(args) => args.run(),
+            Command::Symbolize(args) => args.run(),
+            Command::Check(args) => args.run(),
+            Command::Size(args) => args.run(),
+            Command::Diff(args) => args.run(),
+            Command::Cfg(args) => args.run(),
+            Command::Prune(args) => args.run(),
+            Command::Compile(args) => args.run(),
+            Command::Doctor(args) => args.run(),
+            Command::Targets(args) => args.run(),
+            Command::Registers(args) => args.run(),
+            Command::Core(args) => args.run(),
+            Command::Visa(args) => args.run(),
+        }
+    }
+}
