@@ -3,8 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::ParseError;
-use crate::table::{PROCESSORS, Row, Switches};
+use crate::table::{FAMILIES, PROCESSORS, Row, Switches};
+use crate::{Limits, ParseError};
 
 /// An AMD GPU processor, such as `gfx90a` or `gfx11-generic`. Processors sort oldest first, with
 /// the generic ones last.
@@ -140,6 +140,27 @@ impl Processor {
         self.name().ends_with("-generic")
     }
 
+    /// The generic processor whose code this one runs, and the first generic version that it does.
+    pub(crate) fn membership(self) -> Option<(Self, u8)> {
+        let (generic, since, _) = FAMILIES.iter().find(|row| row.2.contains(&self.name()))?;
+        Some((Self::from_name(generic)?, *since))
+    }
+
+    /// The generic processor whose code this one runs: `gfx11-generic` for `gfx1151`.
+    pub fn generic(self) -> Option<Self> {
+        self.membership().map(|(generic, _)| generic)
+    }
+
+    /// The processors that a generic one stands for. A real processor has none.
+    pub fn members(self) -> impl Iterator<Item = Self> {
+        Self::all().filter(move |p| p.generic() == Some(self))
+    }
+
+    /// The sizes of its register files and LDS.
+    pub fn limits(self) -> &'static Limits {
+        self.row().limits
+    }
+
     /// Whether code for it can depend on the `xnack` feature.
     pub fn supports_xnack(self) -> bool {
         self.row().switches != Switches::Neither
@@ -148,6 +169,11 @@ impl Processor {
     /// Whether code for it can depend on the `sramecc` feature.
     pub fn supports_sramecc(self) -> bool {
         self.row().switches == Switches::XnackAndSramecc
+    }
+
+    /// Whether it can run waves of this size.
+    pub fn supports_wave_size(self, size: WaveSize) -> bool {
+        self.limits().wave_sizes.contains(&size)
     }
 
     /// The wave size that compilers and disassemblers assume when they are not told.
