@@ -1,1 +1,3 @@
 //! Intel GPU debug info: vISA debug blobs and zebin.
+
+pub mod visa;
