@@ -1,5 +1,6 @@
 //! One processor, and the facts that follow from its row in the table.
 
+use std::cmp::Reverse;
 use std::fmt;
 use std::str::FromStr;
 
@@ -181,15 +182,22 @@ impl Processor {
         if self.generation() >= Generation::Gfx10 { WaveSize::Wave32 } else { WaveSize::Wave64 }
     }
 
-    /// The processor whose name is closest to a mistyped one, if any is close.
+    /// The processor whose name is closest to a mistyped one, if any is close. Of equally close
+    /// ones, it is the newest of those that start most alike.
     fn nearest(name: &str) -> Option<Self> {
+        const MOST_EDITS: usize = 3;
         let name = name.to_ascii_lowercase();
+        let shared =
+            |known: &str| name.bytes().zip(known.bytes()).take_while(|(a, b)| a == b).count();
         Self::all()
             .flat_map(|p| p.names().map(move |known| (p, known)))
-            .map(|(p, known)| (strsim::damerau_levenshtein(&name, known), p))
-            .min()
-            .filter(|&(distance, _)| distance <= 3)
-            .map(|(_, p)| p)
+            .filter(|(_, known)| name.len() <= known.len() + MOST_EDITS)
+            .map(|(p, known)| {
+                (Reverse(strsim::damerau_levenshtein(&name, known)), shared(known), p)
+            })
+            .max()
+            .filter(|&(Reverse(edits), ..)| edits <= MOST_EDITS)
+            .map(|(.., p)| p)
     }
 }
 

@@ -1,0 +1,50 @@
+use gpuobj_target::{Mismatch, Processor, TargetId};
+
+fn runs(code: &str, gpu: &str, generic_version: Option<u8>) -> Result<(), Mismatch> {
+    code.parse::<TargetId>().unwrap().runs_on(gpu.parse().unwrap(), generic_version)
+}
+
+#[test]
+fn a_feature_that_the_code_states_must_be_the_gpus() {
+    for (code, gpu, verdict) in [
+        ("gfx90a", "gfx90a:sramecc+:xnack+", Ok(())),
+        ("gfx90a:xnack+", "gfx90a:sramecc-:xnack+", Ok(())),
+        ("gfx90a:xnack+", "gfx90a", Ok(())),
+        ("gfx906:xnack-", "gfx906:xnack+", Err(Mismatch::Xnack)),
+        ("gfx906:sramecc+", "gfx906:sramecc-:xnack+", Err(Mismatch::Sramecc)),
+        ("gfx1030", "gfx1031", Err(Mismatch::Processor)),
+        ("gfx9-generic", "gfx906:sramecc+:xnack-", Ok(())),
+        ("gfx9-generic:xnack+", "gfx906:sramecc+:xnack-", Err(Mismatch::Xnack)),
+        ("gfx1100", "gfx11-generic", Err(Mismatch::Processor)),
+    ] {
+        assert_eq!(runs(code, gpu, Some(1)), verdict, "{code} on {gpu}");
+    }
+}
+
+/// The table "AMDGPU Generic Processors" of `AMDGPUUsage.rst`.
+#[test]
+fn generic_code_runs_on_its_family_alone() {
+    let families = [
+        ("gfx9-generic", "gfx900 gfx902 gfx904 gfx906 gfx909 gfx90c"),
+        ("gfx9-4-generic", "gfx942 gfx950"),
+        ("gfx10-1-generic", "gfx1010 gfx1011 gfx1012 gfx1013"),
+        ("gfx10-3-generic", "gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036"),
+        ("gfx11-generic", "gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153"),
+        ("gfx12-generic", "gfx1200 gfx1201"),
+    ];
+    assert_eq!(Processor::all().filter(|p| p.is_generic()).count(), families.len());
+    for (generic, members) in families {
+        let gpus = Processor::all().filter(|p| !p.is_generic()).map(Processor::name);
+        let covered: Vec<&str> = gpus.filter(|gpu| runs(generic, gpu, Some(1)).is_ok()).collect();
+        assert_eq!(covered.join(" "), members);
+        assert!(generic.parse::<Processor>().unwrap().members().map(Processor::name).eq(covered));
+    }
+}
+
+#[test]
+fn generic_code_must_be_as_new_as_the_gpus_membership() {
+    let too_old = runs("gfx11-generic", "gfx1151", Some(0));
+    assert!(matches!(too_old, Err(Mismatch::GenericVersion { needed: 1, .. })));
+    assert_eq!(runs("gfx11-generic", "gfx1151", Some(2)), Ok(()));
+    assert_eq!(runs("gfx11-generic", "gfx1151", None), Ok(()));
+}
