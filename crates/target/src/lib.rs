@@ -19,6 +19,7 @@
 //! ```
 
 mod compatibility;
+mod coverage;
 mod limits;
 mod occupancy;
 mod processor;
@@ -26,6 +27,7 @@ mod table;
 mod target_id;
 
 pub use compatibility::Mismatch;
+pub use coverage::{Coverage, Gap, Offer};
 pub use limits::Limits;
 pub use occupancy::{Gain, Occupancy, Resource, Usage};
 pub use processor::{Generation, Processor, Version, WaveSize};

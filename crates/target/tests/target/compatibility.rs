@@ -1,4 +1,4 @@
-use gpuobj_target::{Mismatch, Processor, TargetId};
+use gpuobj_target::{Coverage, Mismatch, Offer, Processor, TargetId};
 
 fn runs(code: &str, gpu: &str, generic_version: Option<u8>) -> Result<(), Mismatch> {
     code.parse::<TargetId>().unwrap().runs_on(gpu.parse().unwrap(), generic_version)
@@ -47,4 +47,34 @@ fn generic_code_must_be_as_new_as_the_gpus_membership() {
     assert!(matches!(too_old, Err(Mismatch::GenericVersion { needed: 1, .. })));
     assert_eq!(runs("gfx11-generic", "gfx1151", Some(2)), Ok(()));
     assert_eq!(runs("gfx11-generic", "gfx1151", None), Ok(()));
+}
+
+/// The GPU as it was judged, then each gap.
+fn coverage(bundles: &[&str], gpu: &str) -> String {
+    let offers = |bundle: &&str| {
+        bundle.split(' ').map(|target| Offer::new(target.parse().unwrap(), Some(1))).collect()
+    };
+    let coverage =
+        Coverage::new(&bundles.iter().map(offers).collect::<Vec<_>>(), gpu.parse().unwrap());
+    coverage.gaps.iter().fold(coverage.gpu.to_string(), |text, gap| {
+        format!("{text}, {} {:?} {}", gap.bundle, gap.mismatch, gap.nearest)
+    })
+}
+
+#[test]
+fn each_bundle_is_judged_and_names_its_nearest_target() {
+    let library = ["gfx906:xnack- gfx908 gfx1010 gfx1030 gfx1100", "gfx906 gfx1031"];
+    assert_eq!(coverage(&library, "gfx1031"), "gfx1031, 0 Processor gfx1030");
+    assert_eq!(coverage(&library, "gfx906:xnack+"), "gfx906:xnack+, 0 Xnack gfx906:xnack-");
+    assert_eq!(coverage(&library, "gfx1201"), "gfx1201, 0 Processor gfx1100, 1 Processor gfx1031");
+}
+
+#[test]
+fn an_unstated_feature_gets_one_setting_for_the_whole_library() {
+    assert_eq!(coverage(&["gfx90a:xnack- gfx90a:xnack+"], "gfx90a"), "gfx90a");
+    assert_eq!(coverage(&["gfx90a", "gfx90a:xnack+"], "gfx90a"), "gfx90a:xnack+");
+    assert_eq!(
+        coverage(&["gfx90a:xnack-", "gfx90a:xnack+"], "gfx90a"),
+        "gfx90a:xnack-, 1 Xnack gfx90a:xnack+"
+    );
 }
