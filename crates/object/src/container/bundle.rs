@@ -1,0 +1,170 @@
+//! A bundle: the code of one translation unit, for each target.
+
+use std::ops::Range;
+use std::path::Path;
+
+use bytes::Bytes;
+
+use super::walk::{Kind, Region, Walk};
+use super::{Compression, Entry, compressed, plain};
+use crate::{Codec, Result};
+
+/// The entries that a runtime chooses one from. Getting them may mean decompressing, so bundles are
+/// the unit of parallel work.
+#[derive(Clone, Debug)]
+pub struct Bundle {
+    index: usize,
+    kind: BundleKind,
+    region: Region,
+    content: Content,
+}
+
+/// How a [`Bundle`] is stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum BundleKind {
+    /// A code object on its own.
+    Bare,
+    /// Clang's offload bundle, plain or compressed.
+    Offload,
+    /// The `__CLANG_OFFLOAD_BUNDLE__<id>` sections of one `-fgpu-rdc` object.
+    Sections,
+    /// A run of LLVM's `OffloadBinary` records.
+    OffloadBinary,
+    /// One key of a kpack archive's table, or of all the archives that a host binary names.
+    Kpack,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Content {
+    Parts(Vec<Result<Part>>),
+    Compressed(compressed::Header),
+}
+
+impl Content {
+    /// Whether the headers show no damage, so that the bundle's end is known.
+    pub fn is_whole(&self) -> bool {
+        match self {
+            Self::Parts(parts) => parts.iter().all(Result::is_ok),
+            Self::Compressed(_) => true,
+        }
+    }
+}
+
+/// An entry as a table describes it, before its bytes are looked at.
+#[derive(Clone, Debug)]
+pub(super) struct Part {
+    pub id: Option<String>,
+    pub region: Region,
+    /// The expanded size, if the region is a zstd frame.
+    pub zstd_size: Option<u64>,
+}
+
+impl Part {
+    pub fn new(id: Option<String>, region: Region) -> Self {
+        Self { id, region, zstd_size: None }
+    }
+
+    fn open(self, bundle: usize) -> Result<Entry> {
+        let Some(size) = self.zstd_size else {
+            return Ok(Entry::new(bundle, self.id, self.region));
+        };
+        let expanded = Codec::Zstd.expand(&self.region.data, size);
+        let expanded = expanded.map_err(|error| self.region.locate(error))?;
+        Ok(Entry::new(bundle, self.id, self.region.expanded(expanded)).stored_in(&self.region))
+    }
+}
+
+impl Bundle {
+    pub(super) fn new(index: usize, kind: BundleKind, region: Region, content: Content) -> Self {
+        Self { index, kind, region, content }
+    }
+
+    /// The position in [`Container::bundles`](crate::Container::bundles).
+    pub fn index(&self) -> usize {
+        self.index
+    }
+
+    /// How it is stored.
+    pub fn kind(&self) -> BundleKind {
+        self.kind
+    }
+
+    /// How it is compressed, if it is a compressed offload bundle.
+    pub fn compression(&self) -> Option<Compression> {
+        match &self.content {
+            Content::Compressed(header) => Some(header.compression),
+            Content::Parts(_) => None,
+        }
+    }
+
+    /// The file that [`Bundle::file_range`] is in. For a thin archive that is the member's.
+    pub fn path(&self) -> Option<&Path> {
+        self.region.path.as_deref()
+    }
+
+    /// The bytes that it takes in the file, headers included. It is empty for
+    /// [`Sections`](BundleKind::Sections) and [`Kpack`](BundleKind::Kpack), whose entries lie apart:
+    /// see [`Entry::stored_range`].
+    pub fn file_range(&self) -> Range<u64> {
+        self.region.range()
+    }
+
+    /// The bytes of [`Bundle::file_range`].
+    pub fn data(&self) -> &Bytes {
+        &self.region.data
+    }
+
+    /// The name of the archive member that holds it.
+    pub fn member(&self) -> Option<&str> {
+        self.region.member.as_deref()
+    }
+
+    /// Where it is, for messages: `member a.o: section .hip_fatbin: bundle 2`. It is empty for a
+    /// file that is one code object.
+    pub fn place(&self) -> &str {
+        &self.region.place
+    }
+
+    /// The entries, the host's included, with an error in the place of each damaged one. An entry
+    /// that is itself a container gives way to the entries in it.
+    ///
+    /// Each call expands a compressed bundle anew, and checks its hash.
+    pub fn entries(&self) -> Vec<Result<Entry>> {
+        let mut entries = Vec::new();
+        for entry in self.direct_entries() {
+            match entry {
+                Ok(entry) if entry.is_container() => self.push_nested(&entry, &mut entries),
+                other => entries.push(other),
+            }
+        }
+        entries
+    }
+
+    /// As [`Bundle::entries`], but exactly those of the bundle's own table, for rewriting it.
+    pub fn direct_entries(&self) -> Vec<Result<Entry>> {
+        let parts = match &self.content {
+            Content::Parts(parts) => parts.clone(),
+            Content::Compressed(header) => self.expand(header).unwrap_or_else(|e| vec![Err(e)]),
+        };
+        parts.into_iter().map(|part| part?.open(self.index)).collect()
+    }
+
+    fn expand(&self, header: &compressed::Header) -> Result<Vec<Result<Part>>> {
+        let expanded = header.expand(&self.region.data).map_err(|e| self.region.locate(e))?;
+        let region = self.region.expanded(expanded);
+        if Kind::of(&region.data).is_some() && !region.data.starts_with(plain::MAGIC) {
+            return Ok(vec![Ok(Part::new(None, region))]);
+        }
+        plain::parts(&region).0.map_err(|error| region.locate(error))
+    }
+
+    fn push_nested(&self, outer: &Entry, entries: &mut Vec<Result<Entry>>) {
+        for bundle in Walk::run(outer.region()) {
+            match bundle {
+                Ok(bundle) => entries.extend(Self { index: self.index, ..bundle }.entries()),
+                Err(error) => entries.push(Err(error)),
+            }
+        }
+    }
+}

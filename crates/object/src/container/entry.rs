@@ -1,0 +1,188 @@
+//! One entry of a bundle: a target's code.
+
+use std::fmt;
+use std::ops::Range;
+use std::path::Path;
+
+use bytes::Bytes;
+use gpuobj_target::TargetId;
+use object::elf::{ELFMAG, EM_AMDGPU};
+
+use super::walk::{Kind, Region};
+use crate::{AmdObject, CodeObject, Error, Uri};
+
+const EM_INTELGT: u16 = 205;
+
+/// What an entry's bytes are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Format {
+    /// An AMD code object.
+    AmdgpuElf,
+    /// LLVM bitcode.
+    Bitcode,
+    /// SPIR-V.
+    Spirv,
+    /// An ELF file for an Intel GPU.
+    Zebin,
+    /// Anything else, such as PTX or host code.
+    Other,
+}
+
+impl Format {
+    /// Tells the format from the first bytes.
+    pub fn of(data: &[u8]) -> Self {
+        match data.first_chunk() {
+            Some(b"BC\xc0\xde" | b"\xde\xc0\x17\x0b") => Self::Bitcode,
+            Some(b"\x03\x02\x23\x07" | b"\x07\x23\x02\x03") => Self::Spirv,
+            Some(&ELFMAG) => match data.get(18..20) {
+                Some(machine) if machine == EM_AMDGPU.to_le_bytes() => Self::AmdgpuElf,
+                Some(machine) if machine == EM_INTELGT.to_le_bytes() => Self::Zebin,
+                _ => Self::Other,
+            },
+            _ => Self::Other,
+        }
+    }
+
+    /// The name in JSON output, such as `amdgpu_elf`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::AmdgpuElf => "amdgpu_elf",
+            Self::Bitcode => "bitcode",
+            Self::Spirv => "spirv",
+            Self::Zebin => "zebin",
+            Self::Other => "other",
+        }
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// The code for one target. It keeps alive the file or the expanded bundle that it lies in.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    bundle: usize,
+    id: Option<String>,
+    target: Option<String>,
+    region: Region,
+    stored: Option<Range<u64>>,
+}
+
+impl Entry {
+    pub(super) fn new(bundle: usize, id: Option<String>, region: Region) -> Self {
+        let stated =
+            id.as_deref().and_then(target_in_id).map(|text| match text.parse::<TargetId>() {
+                Ok(target) => target.to_string(),
+                Err(_) => text.to_owned(),
+            });
+        let own = || Some(AmdObject::parse(region.data.clone()).ok()?.target_name().to_owned());
+        let stored = (!region.is_expanded).then(|| region.range());
+        Self { bundle, target: stated.or_else(own), id, region, stored }
+    }
+
+    pub(super) fn stored_in(self, frame: &Region) -> Self {
+        Self { stored: (!frame.is_expanded).then(|| frame.range()), ..self }
+    }
+
+    pub(super) fn region(&self) -> &Region {
+        &self.region
+    }
+
+    pub(super) fn is_container(&self) -> bool {
+        self.format() == Format::Other && Kind::of(self.data()).is_some_and(|k| k != Kind::Host)
+    }
+
+    /// The [`Bundle::index`](crate::Bundle::index) of the bundle that it came from.
+    pub fn bundle_index(&self) -> usize {
+        self.bundle
+    }
+
+    /// The bundler's id, such as `hipv4-amdgcn-amd-amdhsa--gfx90a:xnack+`. `OffloadBinary` and kpack
+    /// entries get one in the same form. A bare code object has none.
+    pub fn id(&self) -> Option<&str> {
+        self.id.as_deref()
+    }
+
+    /// Whether this is the host's entry, which is usually empty.
+    pub fn is_host(&self) -> bool {
+        self.id().is_some_and(|id| id.starts_with("host-"))
+    }
+
+    /// The target as the id states it, such as `gfx90a:xnack+`, or else as an AMD code object's
+    /// own header does. The processor need not be a known one.
+    pub fn target(&self) -> Option<&str> {
+        self.target.as_deref()
+    }
+
+    /// The target, if it is a known AMD processor.
+    pub fn target_id(&self) -> Option<TargetId> {
+        self.target()?.parse().ok()
+    }
+
+    /// What the bytes are.
+    pub fn format(&self) -> Format {
+        Format::of(self.data())
+    }
+
+    /// The bytes, expanded.
+    pub fn data(&self) -> &Bytes {
+        &self.region.data
+    }
+
+    /// The number of bytes, expanded.
+    pub fn size(&self) -> u64 {
+        self.data().len() as u64
+    }
+
+    /// The file that holds it. That is not the container's if a reference to a kpack archive or a
+    /// thin archive's member was followed.
+    pub fn path(&self) -> Option<&Path> {
+        self.region.path.as_deref()
+    }
+
+    /// The name of the archive member that holds it.
+    pub fn member(&self) -> Option<&str> {
+        self.region.member.as_deref()
+    }
+
+    /// Where the bytes are in the file, or `None` if they are compressed.
+    pub fn file_offset(&self) -> Option<u64> {
+        (!self.region.is_expanded).then_some(self.region.offset)
+    }
+
+    /// The bytes of the file that are this entry's alone: its data, or its own compressed frame in
+    /// a kpack archive. `None` in a compressed bundle.
+    pub fn stored_range(&self) -> Option<Range<u64>> {
+        self.stored.clone()
+    }
+
+    /// The runtime's name for it, unless it is compressed or in no file.
+    pub fn uri(&self) -> Option<Uri> {
+        Some(Uri::new(std::path::absolute(self.path()?).ok()?, self.file_offset()?, self.size()))
+    }
+
+    /// Where it is, for messages: `section .hip_fatbin: bundle 2: entry hipv4-…`. It is empty for
+    /// a file that is one code object.
+    pub fn place(&self) -> &str {
+        &self.region.place
+    }
+
+    /// Adds this entry's place and offset to an error that came from its bytes.
+    pub fn locate(&self, error: Error) -> Error {
+        self.region.locate(error)
+    }
+}
+
+/// The target in `kind-arch-vendor-os-environment-target`. Older ids have no environment field.
+fn target_in_id(id: &str) -> Option<&str> {
+    let rest = id.splitn(5, '-').nth(4).filter(|_| !id.starts_with("host-"))?;
+    let target = match rest.split_once('-') {
+        Some((_, target)) if !rest.starts_with("gfx") => target,
+        _ => rest,
+    };
+    (!target.is_empty()).then_some(target)
+}

@@ -1,0 +1,80 @@
+//! The sections of host ELF, PE and COFF files that hold GPU code.
+
+use object::{FileKind, Object, ObjectSection};
+
+use super::bundle::{BundleKind, Content, Part};
+use super::walk::{Region, Walk};
+use super::{kpack, offload_binary, plain};
+use crate::reader::{Budget, span, text};
+use crate::{Error, Result};
+
+enum Holds<'a> {
+    Bundles,
+    OffloadBinaries,
+    /// One entry, with this id.
+    Entry(&'a [u8]),
+    KpackReference,
+}
+
+impl<'a> Holds<'a> {
+    /// PE images cut section names to 8 bytes.
+    fn by_name(name: &'a [u8]) -> Option<Self> {
+        match name {
+            b".hip_fatbin" | b".hip_fat" => Some(Self::Bundles),
+            b".llvm.offloading" | b".llvm.of" => Some(Self::OffloadBinaries),
+            b".rocm_kpack_ref" | b".kpackrf" => Some(Self::KpackReference),
+            _ => name.strip_prefix(plain::MAGIC).map(Self::Entry),
+        }
+    }
+}
+
+pub(super) fn recognizes(data: &[u8]) -> bool {
+    match FileKind::parse(data) {
+        // A COFF object's only magic is its machine number, which other data can start with.
+        Ok(FileKind::Coff) => object::File::parse(data).is_ok(),
+        Ok(_) => true,
+        Err(_) => data.starts_with(&object::elf::ELFMAG),
+    }
+}
+
+pub(super) fn walk(walk: &mut Walk, region: &Region) -> Result<()> {
+    let file = object::File::parse(&*region.data).map_err(|error| {
+        let size = region.data.len();
+        Error::damaged(0, format!("truncated or damaged host binary of {size} bytes: {error}"))
+    })?;
+    let mut names = Budget::new(region.data.len(), "section names");
+    let mut unclaimed = region.data.len();
+    let mut entries = Vec::new();
+    let mut bad_name = None;
+    for section in file.sections() {
+        let name = section.name_bytes().unwrap_or_else(|error| {
+            bad_name = Some(format!("section {}: {error}", section.index()));
+            b""
+        });
+        names.spend(name.len())?;
+        // The fat binary takes no room in a debug file, or once it has moved to a kpack archive.
+        let (Some(holds), Some((offset, size))) = (Holds::by_name(name), section.file_range())
+        else {
+            continue;
+        };
+        let named = region.named(format_args!("section {}", text(name)));
+        let range = span(&region.data, offset, size, "the section").unwrap_or_else(|error| {
+            walk.report(named.locate(error));
+            offset.min(region.data.len() as u64) as usize..region.data.len()
+        });
+        unclaimed = unclaimed
+            .checked_sub(range.len())
+            .ok_or_else(|| Error::damaged(offset, "sections of GPU code overlap"))?;
+        let content = named.slice(range);
+        match holds {
+            Holds::Bundles => walk.bundles(&content),
+            Holds::OffloadBinaries => offload_binary::walk(walk, &content),
+            Holds::Entry(id) => entries.push(Ok(Part::new(Some(text(id).into_owned()), content))),
+            Holds::KpackReference => kpack::follow_reference(walk, &content),
+        }
+    }
+    if !entries.is_empty() {
+        walk.push(BundleKind::Sections, region.slice(0..0), Content::Parts(entries));
+    }
+    bad_name.map_or(Ok(()), |cause| Err(Error::damaged(0, cause)))
+}

@@ -1,0 +1,188 @@
+//! kpack, ROCm's archive of the code for one family of targets, and host binaries' references to it.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
+use std::path::{Component, Path, PathBuf};
+
+use super::bundle::{BundleKind, Content, Part};
+use super::walk::{Region, Walk};
+use crate::reader::{Budget, Reader, span};
+use crate::{Error, ErrorKind, Metadata, Node, Result};
+
+pub(super) const MAGIC: &[u8] = b"KPAK";
+
+/// In a search path, this stands for the name of a target or a family.
+const TARGET_PLACEHOLDER: &str = "@GFXARCH@";
+
+/// The entries under each key, `<binary path>#<bundle index>`, in the order first seen.
+#[derive(Default)]
+struct Keys {
+    positions: HashMap<String, usize>,
+    bundles: Vec<(String, Vec<Result<Part>>)>,
+}
+
+impl Keys {
+    fn parts(&mut self, key: &str) -> &mut Vec<Result<Part>> {
+        let position = *self.positions.entry(key.to_owned()).or_insert_with(|| {
+            self.bundles.push((key.to_owned(), Vec::new()));
+            self.bundles.len() - 1
+        });
+        &mut self.bundles[position].1
+    }
+
+    fn finish(self, walk: &mut Walk, region: &Region) {
+        for (key, parts) in self.bundles {
+            walk.push(BundleKind::Kpack, region.named(key).slice(0..0), Content::Parts(parts));
+        }
+    }
+}
+
+pub(super) fn walk(walk: &mut Walk, region: &Region) -> Result<()> {
+    let mut keys = Keys::default();
+    read_archive(region, |_| true, &mut keys)?;
+    keys.finish(walk, region);
+    Ok(())
+}
+
+/// A field that a table must have.
+fn field<'a, T>(map: Node<'a>, key: &str, read: impl Fn(Node<'a>) -> Option<T>) -> Result<T> {
+    let missing = || Error::new(ErrorKind::Damaged, format!("the kpack table has no valid {key}"));
+    map.get(key).and_then(read).ok_or_else(missing)
+}
+
+fn read_archive(region: &Region, wanted: impl Fn(&str) -> bool, keys: &mut Keys) -> Result<()> {
+    let mut header = Reader::new(&region.data, 0, "the kpack header");
+    if header.bytes(4)? != MAGIC {
+        return Err(Error::damaged(0, "expected a kpack archive's magic"));
+    }
+    let (version, offset) = (header.u32()?, header.u64()?);
+    if version != 1 {
+        let cause = format!("unknown kpack version {version}");
+        return Err(Error::new(ErrorKind::Unsupported, cause).at(4));
+    }
+    let start = span(&region.data, offset, 1, "the kpack table")?.start;
+    let table = Metadata::from_msgpack(&region.data[start..]).map_err(|e| e.shifted(offset))?;
+    let at_table = |error: Error| if error.offset().is_some() { error } else { error.at(offset) };
+    let mut blobs = Blobs::read(&region.data, table.root()).map_err(at_table)?;
+    let mut names = Budget::new(region.data.len(), "the table's keys");
+    for (key, targets) in field(table.root(), "toc", Some).map_err(at_table)?.entries() {
+        let key = key.to_text();
+        if !wanted(&key) {
+            continue;
+        }
+        let parts = keys.parts(&key);
+        for (target, row) in targets.entries() {
+            names.spend(key.len())?;
+            let id = format!("hipv4-amdgcn-amd-amdhsa--{}", target.to_text());
+            let named = region.named(format_args!("{key}: entry {id}"));
+            parts.push(blobs.part(&named, id, row).map_err(|e| named.locate(at_table(e))));
+        }
+    }
+    Ok(())
+}
+
+struct Blobs {
+    /// Offset and size, by ordinal.
+    places: Vec<(u64, u64)>,
+    is_zstd: bool,
+    claimed: Budget,
+}
+
+impl Blobs {
+    fn read(data: &[u8], table: Node<'_>) -> Result<Self> {
+        let scheme = field(table, "compression_scheme", Node::as_str)?;
+        let places = match scheme {
+            "none" => field(table, "blobs", Some)?
+                .items()
+                .map(|b| Ok((field(b, "offset", Node::as_u64)?, field(b, "size", Node::as_u64)?)))
+                .collect::<Result<_>>()?,
+            "zstd-per-kernel" => {
+                let offset = field(table, "zstd_offset", Node::as_u64)?;
+                let mut reader = Reader::new(data, offset, "a zstd frame");
+                (0..reader.u32()?)
+                    .map(|_| {
+                        let (size, offset) = (reader.u32()?.into(), reader.position());
+                        reader.bytes(size).map(|_| (offset, size))
+                    })
+                    .collect::<Result<_>>()?
+            }
+            _ => {
+                let cause = format!("unknown kpack compression scheme {scheme:?}");
+                return Err(Error::new(ErrorKind::Unsupported, cause));
+            }
+        };
+        let claimed = Budget::new(data.len(), "entries that overlap");
+        Ok(Self { places, is_zstd: scheme != "none", claimed })
+    }
+
+    fn part(&mut self, region: &Region, id: String, row: Node<'_>) -> Result<Part> {
+        let place = |ordinal: Node<'_>| self.places.get(usize::try_from(ordinal.as_u64()?).ok()?);
+        let &(offset, size) = field(row, "ordinal", place)?;
+        let range: Range<usize> = span(&region.data, offset, size, "the entry")?;
+        self.claimed.spend(range.len())?;
+        let zstd_size =
+            self.is_zstd.then(|| field(row, "original_size", Node::as_u64)).transpose()?;
+        Ok(Part { id: Some(id), region: region.slice(range), zstd_size })
+    }
+}
+
+/// Adds the bundles that a `.rocm_kpack_ref` section stands for.
+pub(super) fn follow_reference(walk: &mut Walk, section: &Region) {
+    if let Err(error) = try_follow(walk, section) {
+        walk.report(section.locate(error));
+    }
+}
+
+fn try_follow(walk: &mut Walk, section: &Region) -> Result<()> {
+    let reference = Metadata::from_msgpack(&section.data)?;
+    let name = field(reference.root(), "kernel_name", Node::as_str)?;
+    let paths = field(reference.root(), "kpack_search_paths", Some)?;
+    let paths: Vec<&str> = paths.items().filter_map(Node::as_str).collect();
+    let absent = |why| {
+        let cause =
+            format!("the code of {name} is in kpack archives ({}), {why}", paths.join(", "));
+        Error::new(ErrorKind::Io, cause)
+    };
+    let folder = section.folder().ok_or_else(|| absent("so open the binary by its path"))?;
+
+    // Only the families that a user has are installed, so one archive is enough.
+    let archives: BTreeSet<_> = paths.iter().flat_map(|path| installed(&folder, path)).collect();
+    let wanted = |key: &str| key == name || key.rsplit_once('#').is_some_and(|(n, _)| n == name);
+    let mut keys = Keys::default();
+    for path in &archives {
+        let read = |a: Region| read_archive(&a, wanted, &mut keys).map_err(|error| a.locate(error));
+        if let Err(error) = section.follow(path).and_then(read) {
+            walk.report(error);
+        }
+    }
+    if keys.bundles.is_empty() {
+        return Err(absent(if archives.is_empty() {
+            "which are missing"
+        } else {
+            "which lack it"
+        }));
+    }
+    keys.finish(walk, section);
+    Ok(())
+}
+
+/// The files that a search path matches.
+fn installed(folder: &Path, search_path: &str) -> Vec<PathBuf> {
+    let mut found = BTreeSet::from([folder.to_owned()]);
+    for component in Path::new(search_path).components() {
+        let children = |parent: PathBuf| matching(&parent, component);
+        found =
+            found.into_iter().flat_map(children).filter_map(|p| p.canonicalize().ok()).collect();
+    }
+    found.into_iter().collect()
+}
+
+fn matching(parent: &Path, component: Component<'_>) -> Vec<PathBuf> {
+    let pattern = component.as_os_str().to_string_lossy();
+    let Some((start, end)) = pattern.split_once(TARGET_PLACEHOLDER) else {
+        return vec![parent.join(component)];
+    };
+    let matches = |name: &str| name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end));
+    let children = parent.read_dir().into_iter().flatten().flatten();
+    children.filter(|c| c.file_name().to_str().is_some_and(matches)).map(|c| c.path()).collect()
+}

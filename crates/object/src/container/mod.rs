@@ -1,0 +1,85 @@
+//! Files that hold GPU code, told apart by content.
+
+mod archive;
+mod bundle;
+mod compressed;
+mod entry;
+mod file;
+mod host;
+mod kpack;
+mod offload_binary;
+mod plain;
+mod walk;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+pub use bundle::{Bundle, BundleKind};
+pub use compressed::{Compression, compress_bundle};
+pub use entry::{Entry, Format};
+pub use plain::write_bundle;
+
+use crate::Result;
+use crate::reader::span;
+use file::Access;
+use walk::{Region, Walk};
+
+/// The bytes of anything that may hold GPU code: a code object, a bundle, a host library, an archive.
+#[derive(Clone, Debug)]
+pub struct Container {
+    region: Region,
+}
+
+impl Container {
+    /// Bytes from memory. References to other files can't be followed from them.
+    pub fn new(data: Bytes) -> Self {
+        Self { region: Region::new(data, None, Access::Read) }
+    }
+
+    /// Maps a file, and those that it refers to. This is the fast way, but the process ends with
+    /// `SIGBUS` if another one truncates the file meanwhile.
+    pub fn map(path: impl AsRef<Path>) -> Result<Self> {
+        Ok(Self { region: Region::open(path.as_ref(), Access::Map)? })
+    }
+
+    /// Reads a file into memory, and those that it refers to.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        Ok(Self { region: Region::open(path.as_ref(), Access::Read)? })
+    }
+
+    /// Narrows it to the bytes that a [`Uri`](crate::Uri) names. File offsets stay those of the
+    /// whole file.
+    pub fn slice(&self, offset: u64, size: Option<u64>) -> Result<Self> {
+        let size = size.unwrap_or((self.data().len() as u64).saturating_sub(offset));
+        Ok(Self { region: self.region.slice(span(self.data(), offset, size, "the URI's range")?) })
+    }
+
+    /// All of its bytes.
+    pub fn data(&self) -> &Bytes {
+        &self.region.data
+    }
+
+    /// The file that it came from.
+    pub fn path(&self) -> Option<&Path> {
+        self.region.path.as_ref().map(Arc::as_ref)
+    }
+
+    /// The bundles in file order, with an error in the place of each damaged one. Only headers are
+    /// read. A host binary without GPU code has none, and a file of any other kind gives one
+    /// [`Unrecognized`](crate::ErrorKind::Unrecognized) error.
+    pub fn bundles(&self) -> Vec<Result<Bundle>> {
+        Walk::run(&self.region)
+    }
+
+    /// The device entries of all bundles, each of which is expanded when its turn comes.
+    pub fn entries(&self) -> impl Iterator<Item = Result<Entry>> + use<> {
+        let entries =
+            |bundle: Result<Bundle>| bundle.map_or_else(|e| vec![Err(e)], |b| b.entries());
+        self.bundles()
+            .into_iter()
+            .flat_map(entries)
+            .filter(|e| !e.as_ref().is_ok_and(Entry::is_host))
+    }
+}

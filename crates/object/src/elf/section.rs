@@ -1,0 +1,121 @@
+//! Section headers, and the addresses that a relocatable object's sections are given.
+
+use std::ops::Range;
+
+use object::LittleEndian as LE;
+use object::elf::{
+    ET_REL, FileHeader64, SHF_ALLOC, SHF_EXECINSTR, SHT_NOBITS, SHT_NULL, SectionHeader64,
+};
+use object::read::elf::{FileHeader, SectionHeader};
+
+use crate::reader::{Budget, span, text, until_nul};
+use crate::{Error, Result};
+
+/// A section's header.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Section {
+    /// The position in the section table.
+    pub index: usize,
+    /// The name.
+    pub name: String,
+    /// `sh_type`
+    pub kind: u32,
+    /// `sh_flags`
+    pub flags: u64,
+    /// `sh_addr`, except in a relocatable object, where all of those are 0. There the loaded
+    /// sections follow each other from 0, code first, so that an address means one place.
+    pub address: u64,
+    /// `sh_addr`
+    pub stated_address: u64,
+    /// `sh_offset`
+    pub offset: u64,
+    /// `sh_size`
+    pub size: u64,
+    /// `sh_link`
+    pub link: u32,
+    /// `sh_info`
+    pub info: u32,
+    /// `sh_addralign`
+    pub alignment: u64,
+}
+
+impl Section {
+    /// Whether it holds instructions. Intel's compiler marks those by name alone.
+    pub fn is_code(&self) -> bool {
+        self.flags & u64::from(SHF_EXECINSTR) != 0 || self.name.starts_with(".text")
+    }
+
+    /// Whether it takes room in the GPU's memory.
+    pub fn is_loaded(&self) -> bool {
+        self.flags & u64::from(SHF_ALLOC) != 0 || self.is_code() || self.name.starts_with(".data")
+    }
+
+    /// The addresses that it takes.
+    pub fn addresses(&self) -> Range<u64> {
+        self.address..self.address.saturating_add(self.size)
+    }
+
+    /// The bytes that it takes in the file.
+    pub fn file_size(&self) -> u64 {
+        if matches!(self.kind, SHT_NOBITS | SHT_NULL) { 0 } else { self.size }
+    }
+
+    pub(super) fn locate(&self, error: Error) -> Error {
+        error.within(format_args!("section {}", self.name))
+    }
+}
+
+pub(super) fn read_all(header: &FileHeader64<LE>, data: &[u8]) -> Result<Vec<Section>> {
+    let table = header.e_shoff(LE);
+    let stated_size = u64::from(header.e_shnum(LE)) * size_of::<SectionHeader64<LE>>() as u64;
+    span(data, table, stated_size, "the section table")?;
+    let damaged = |error| Error::damaged(table, error);
+    let headers = header.section_headers(LE, data).map_err(damaged)?;
+    if headers.is_empty() {
+        return Ok(Vec::new());
+    }
+    let names = headers.get(header.shstrndx(LE, data).map_err(damaged)? as usize);
+    let names = names.ok_or_else(|| Error::damaged(table, "the section names are missing"))?;
+    let names = &data[span(data, names.sh_offset(LE), names.sh_size(LE), "the section names")?];
+
+    let mut budget = Budget::new(data.len(), "section names and sizes");
+    let mut sections = Vec::with_capacity(headers.len());
+    for (index, raw) in headers.iter().enumerate() {
+        let name = names.get(raw.sh_name(LE) as usize..).map(until_nul).ok_or_else(|| {
+            Error::damaged(table, format!("the name of section {index} is outside the names"))
+        })?;
+        let section = Section {
+            index,
+            name: text(name).into_owned(),
+            kind: raw.sh_type(LE),
+            flags: raw.sh_flags(LE),
+            address: raw.sh_addr(LE),
+            stated_address: raw.sh_addr(LE),
+            offset: raw.sh_offset(LE),
+            size: raw.sh_size(LE),
+            link: raw.sh_link(LE),
+            info: raw.sh_info(LE),
+            alignment: raw.sh_addralign(LE),
+        };
+        let bytes = section.file_size().min(data.len() as u64) as usize;
+        budget.spend(name.len() + bytes).map_err(|error| error.at(table))?;
+        sections.push(section);
+    }
+    if header.e_type(LE) == ET_REL {
+        lay_out(&mut sections)
+            .ok_or_else(|| Error::damaged(table, "the sections are too large"))?;
+    }
+    Ok(sections)
+}
+
+fn lay_out(sections: &mut [Section]) -> Option<()> {
+    let mut next: u64 = 0;
+    for is_code in [true, false] {
+        for section in sections.iter_mut().filter(|s| s.is_loaded() && s.is_code() == is_code) {
+            section.address = next.checked_next_multiple_of(section.alignment.max(1))?;
+            next = section.address.checked_add(section.size)?;
+        }
+    }
+    Some(())
+}

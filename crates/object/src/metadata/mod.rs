@@ -1,0 +1,264 @@
+//! Metadata as one tree, whether it was MessagePack or YAML.
+
+pub(crate) mod msgpack;
+mod print;
+mod yaml;
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::ops::Range;
+
+use crate::{Error, ErrorKind, Result, limits};
+
+/// A tree of maps, lists and scalars, in file order. It displays as a YAML document, and
+/// serializes with serde.
+///
+/// ```
+/// let metadata = gpuobj_object::Metadata::from_yaml("version: [1, 2]")?;
+/// let minor = metadata.root().get("version").and_then(|list| list.item(1));
+/// assert_eq!(minor.and_then(|node| node.as_u64()), Some(2));
+/// # Ok::<(), gpuobj_object::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Metadata {
+    /// The root is the first. A list's items lie side by side, as do a map's keys and values.
+    slots: Vec<Slot>,
+    /// All the strings.
+    text: String,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Slot {
+    Null,
+    Bool(bool),
+    Unsigned(u64),
+    Signed(i64),
+    Float(f64),
+    String(Span),
+    List(Span),
+    Map(Span),
+}
+
+/// A range of the slots or of the text.
+#[derive(Clone, Copy, Debug, Default)]
+struct Span(u32, u32);
+
+impl Span {
+    fn new(range: Range<usize>) -> Result<Self> {
+        let end = u32::try_from(range.end)
+            .map_err(|_| Error::new(ErrorKind::Limit, "metadata is over the limit of 4 GiB"))?;
+        Ok(Self(range.start as u32, end))
+    }
+
+    fn range(self) -> Range<usize> {
+        self.0 as usize..self.1 as usize
+    }
+}
+
+fn too_deep() -> Error {
+    let cause = format!("metadata nests past the limit of {}", limits::METADATA_DEPTH);
+    Error::new(ErrorKind::Limit, cause)
+}
+
+/// A node's place in its tree, for holding on to it without a borrow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct NodeId(u32);
+
+/// A map, a list or a scalar in a [`Metadata`] tree.
+#[derive(Clone, Copy)]
+pub struct Node<'a> {
+    tree: &'a Metadata,
+    id: NodeId,
+}
+
+/// A node's type, with a scalar's value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Value<'a> {
+    /// Nothing.
+    Null,
+    /// True or false.
+    Bool(bool),
+    /// An integer from 0 up.
+    Unsigned(u64),
+    /// An integer below 0.
+    Signed(i64),
+    /// A floating-point number.
+    Float(f64),
+    /// Text.
+    String(&'a str),
+    /// See [`Node::items`].
+    List,
+    /// See [`Node::entries`].
+    Map,
+}
+
+impl Default for Metadata {
+    /// An empty map.
+    fn default() -> Self {
+        Self { slots: vec![Slot::Map(Span::default())], text: String::new() }
+    }
+}
+
+impl Metadata {
+    /// The top of the tree.
+    pub fn root(&self) -> Node<'_> {
+        Node { tree: self, id: NodeId(0) }
+    }
+
+    /// The node that an id from this tree stands for.
+    pub fn node(&self, id: NodeId) -> Option<Node<'_>> {
+        ((id.0 as usize) < self.slots.len()).then_some(Node { tree: self, id })
+    }
+
+    fn push_text(&mut self, text: &str) -> Result<Slot> {
+        self.text.push_str(text);
+        Span::new(self.text.len() - text.len()..self.text.len()).map(Slot::String)
+    }
+
+    fn push_slots(&mut self, slots: impl IntoIterator<Item = Slot>) -> Result<Span> {
+        let start = self.slots.len();
+        self.slots.extend(slots);
+        Span::new(start..self.slots.len())
+    }
+
+    /// Joins the notes of a linked object, whose roots are maps. Under one key, the lists that
+    /// `is_joined` names are put end to end, and of other values the first counts.
+    pub(crate) fn merge(mut trees: Vec<Self>, is_joined: impl Fn(&str) -> bool) -> Result<Self> {
+        if trees.len() <= 1 {
+            return Ok(trees.pop().unwrap_or_default());
+        }
+        let mut merged = Self::default();
+        let mut positions = HashMap::new();
+        let mut entries: Vec<(Slot, Slot, Vec<Slot>)> = Vec::new();
+        for tree in &trees {
+            if tree.root().value() != Value::Map {
+                return Err(Error::new(ErrorKind::Damaged, "a metadata note is not a map"));
+            }
+            for (key, value) in tree.root().entries() {
+                let (name, key, value) = (key.to_text(), merged.copy(key)?, merged.copy(value)?);
+                let position = *positions.entry(name.clone()).or_insert(entries.len());
+                if position == entries.len() {
+                    entries.push((key, value, Vec::new()));
+                }
+                if let (Slot::List(items), true) = (value, is_joined(&name)) {
+                    entries[position].2.extend(&merged.slots[items.range()]);
+                }
+            }
+        }
+        let mut root = Vec::new();
+        for (key, first, items) in entries {
+            let value =
+                if items.is_empty() { first } else { Slot::List(merged.push_slots(items)?) };
+            root.extend([key, value]);
+        }
+        merged.slots[0] = Slot::Map(merged.push_slots(root)?);
+        Ok(merged)
+    }
+
+    /// Copies in a node of another tree.
+    fn copy(&mut self, node: Node<'_>) -> Result<Slot> {
+        let mut copy_all = |span: Span| {
+            let children: Result<Vec<_>> = node.nodes(span).map(|child| self.copy(child)).collect();
+            self.push_slots(children?)
+        };
+        match node.slot() {
+            Slot::List(span) => copy_all(span).map(Slot::List),
+            Slot::Map(span) => copy_all(span).map(Slot::Map),
+            Slot::String(span) => self.push_text(&node.tree.text[span.range()]),
+            scalar => Ok(scalar),
+        }
+    }
+}
+
+impl<'a> Node<'a> {
+    fn slot(self) -> Slot {
+        self.tree.slots[self.id.0 as usize]
+    }
+
+    fn at(self, index: u32) -> Self {
+        Self { tree: self.tree, id: NodeId(index) }
+    }
+
+    fn nodes(self, span: Span) -> impl ExactSizeIterator<Item = Self> + Clone {
+        (span.0..span.1).map(move |index| self.at(index))
+    }
+
+    /// Its place in the tree.
+    pub fn id(self) -> NodeId {
+        self.id
+    }
+
+    /// Its type, with a scalar's value.
+    pub fn value(self) -> Value<'a> {
+        match self.slot() {
+            Slot::Null => Value::Null,
+            Slot::Bool(value) => Value::Bool(value),
+            Slot::Unsigned(value) => Value::Unsigned(value),
+            Slot::Signed(value) => Value::Signed(value),
+            Slot::Float(value) => Value::Float(value),
+            Slot::String(span) => Value::String(&self.tree.text[span.range()]),
+            Slot::List(_) => Value::List,
+            Slot::Map(_) => Value::Map,
+        }
+    }
+
+    /// A list's items. Other nodes have none.
+    pub fn items(self) -> impl ExactSizeIterator<Item = Self> + Clone {
+        self.nodes(if let Slot::List(span) = self.slot() { span } else { Span::default() })
+    }
+
+    /// One of a list's items, in constant time.
+    pub fn item(self, index: usize) -> Option<Self> {
+        let Slot::List(span) = self.slot() else { return None };
+        span.range().nth(index).map(|index| self.at(index as u32))
+    }
+
+    /// A map's keys and values. Other nodes have none.
+    pub fn entries(self) -> impl ExactSizeIterator<Item = (Self, Self)> + Clone {
+        let span = if let Slot::Map(span) = self.slot() { span } else { Span::default() };
+        (span.0..span.1).step_by(2).map(move |key| (self.at(key), self.at(key + 1)))
+    }
+
+    /// A map's value for a key.
+    pub fn get(self, key: &str) -> Option<Self> {
+        self.entries().find(|(name, _)| name.as_str() == Some(key)).map(|(_, value)| value)
+    }
+
+    /// The text, if it is a string.
+    pub fn as_str(self) -> Option<&'a str> {
+        if let Value::String(text) = self.value() { Some(text) } else { None }
+    }
+
+    /// The number, if it is an integer from 0 up.
+    pub fn as_u64(self) -> Option<u64> {
+        if let Slot::Unsigned(number) = self.slot() { Some(number) } else { None }
+    }
+
+    /// The truth value, if it is one.
+    pub fn as_bool(self) -> Option<bool> {
+        if let Slot::Bool(value) = self.slot() { Some(value) } else { None }
+    }
+
+    /// Any scalar as text, without quotes. It is empty for null, lists and maps.
+    pub fn to_text(self) -> Cow<'a, str> {
+        match self.value() {
+            Value::String(text) => text.into(),
+            Value::Bool(value) => value.to_string().into(),
+            Value::Unsigned(number) => number.to_string().into(),
+            Value::Signed(number) => number.to_string().into(),
+            Value::Float(number) => format!("{number:?}").into(),
+            Value::Null | Value::List | Value::Map => "".into(),
+        }
+    }
+}
+
+impl std::fmt::Debug for Node<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.value() {
+            Value::List => f.debug_list().entries(self.items()).finish(),
+            Value::Map => f.debug_map().entries(self.entries()).finish(),
+            scalar => scalar.fmt(f),
+        }
+    }
+}
