@@ -1,0 +1,116 @@
+//! A unit's line table.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use super::{Result, UnitRef};
+use crate::range_map::RangeMap;
+
+/// A place in the source, with its file still a number.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Place {
+    pub file: u32,
+    pub line: u32,
+    pub column: u32,
+}
+
+pub(super) struct Lines {
+    /// Each row's first address. Within a sequence, addresses rise.
+    rows: Vec<(u64, Place)>,
+    /// The first row of each sequence, and the one after its last.
+    sequences: RangeMap<(usize, usize)>,
+}
+
+impl Lines {
+    pub fn read(unit: UnitRef<'_, '_>) -> Result<Self> {
+        let (mut rows, mut sequences) = (Vec::<(u64, Place)>::new(), Vec::new());
+        let mut program = unit.line_program.clone().map(|program| program.rows());
+        let mut first = 0;
+        while let Some(program) = &mut program
+            && let Some((_, row)) = program.next_row()?
+        {
+            if row.end_sequence() {
+                if let Some(&(start, _)) = rows.get(first) {
+                    sequences.push((start..row.address(), (first, rows.len())));
+                }
+                first = rows.len();
+                continue;
+            }
+            let place = Place {
+                file: narrow(row.file_index()),
+                line: row.line().map_or(0, |line| narrow(line.get())),
+                column: match row.column() {
+                    gimli::ColumnType::LeftEdge => 0,
+                    gimli::ColumnType::Column(column) => narrow(column.get()),
+                },
+            };
+            match rows[first..].last_mut() {
+                Some(last) if last.0 == row.address() => last.1 = place,
+                Some(last) if last.1 == place => {}
+                _ => rows.push((row.address(), place)),
+            }
+        }
+        Ok(Self { rows, sequences: RangeMap::new(sequences) })
+    }
+
+    pub fn sequences(&self) -> impl Iterator<Item = Range<u64>> {
+        self.sequences.within(0..u64::MAX).map(|(range, _)| range)
+    }
+
+    /// The rows that cover part of `range`, cut to it.
+    pub fn within(&self, range: Range<u64>) -> impl Iterator<Item = (Range<u64>, Place)> {
+        self.sequences.within(range).flat_map(|(range, (first, end))| {
+            let rows = &self.rows[first..end];
+            let rows = &rows[rows.partition_point(|row| row.0 <= range.start).saturating_sub(1)..];
+            let ends = rows[1..].iter().map(|row| row.0).chain([range.end]);
+            rows.iter().zip(ends).map_while(move |(&(start, place), end)| {
+                (start < range.end).then_some((start.max(range.start)..end.min(range.end), place))
+            })
+        })
+    }
+}
+
+pub(super) fn narrow(number: u64) -> u32 {
+    u32::try_from(number).unwrap_or(u32::MAX)
+}
+
+/// The paths of a unit's files, each joined when it is first wanted.
+pub(super) struct Files(Box<[OnceLock<Option<Box<str>>>]>);
+
+impl Files {
+    pub fn new(unit: UnitRef<'_, '_>) -> Self {
+        let count = unit.line_program.as_ref().map_or(0, |p| p.header().file_names().len());
+        // Before DWARF 5, numbers start at 1.
+        Self((0..=count).map(|_| OnceLock::new()).collect())
+    }
+
+    pub fn path(&self, unit: UnitRef<'_, '_>, number: u32) -> Option<&str> {
+        self.0.get(number as usize)?.get_or_init(|| join_path(unit, number)).as_deref()
+    }
+}
+
+fn join_path(unit: UnitRef<'_, '_>, number: u32) -> Option<Box<str>> {
+    let header = unit.line_program.as_ref()?.header();
+    let file = header.file(number.into())?;
+    // Directory 0 is the compilation folder, which DWARF 5's table holds a copy of.
+    let compilation_folder = unit.comp_dir.filter(|_| file.directory_index() != 0);
+    let folder = file.directory(header).and_then(|folder| unit.attr_string(folder).ok());
+    let name = unit.attr_string(file.path_name()).ok()?;
+
+    let mut path = String::new();
+    for part in [compilation_folder, folder, Some(name)].into_iter().flatten() {
+        let part = part.to_string_lossy();
+        if is_absolute(&part) {
+            path.clear();
+        } else if !path.is_empty() && !path.ends_with(['/', '\\']) {
+            path.push('/');
+        }
+        path.push_str(&part);
+    }
+    Some(path.into())
+}
+
+/// By the rules of either system, since the code may have been built on the other.
+fn is_absolute(path: &str) -> bool {
+    matches!(path.as_bytes(), [b'/', ..] | [b'\\', b'\\', ..] | [_, b':', b'/' | b'\\', ..])
+}
