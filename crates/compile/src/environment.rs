@@ -1,0 +1,42 @@
+//! The environment variables that a compiler follows.
+
+use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+
+/// A copy of the variables, taken once. An empty one counts as unset.
+pub(crate) struct Environment(HashMap<OsString, OsString>);
+
+impl Environment {
+    pub fn new(variables: impl Iterator<Item = (OsString, OsString)>) -> Self {
+        Self(variables.collect())
+    }
+
+    pub fn get(&self, name: &str) -> Option<&OsStr> {
+        self.0.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
+    }
+
+    /// A variable that names a file or folder, made absolute since children run elsewhere.
+    pub fn path(&self, name: &str) -> Option<PathBuf> {
+        std::path::absolute(self.get(name)?).ok()
+    }
+
+    /// The folders of `PATH`. Relative ones are left out, so that no folder can bring its own clang.
+    pub fn programs(&self) -> impl Iterator<Item = PathBuf> {
+        std::env::split_paths(self.get("PATH").unwrap_or("/usr/local/bin:/usr/bin".as_ref()))
+            .filter(|folder| folder.is_absolute())
+    }
+
+    /// The roots of ROCm: the one that is named, then those that are installed, newest first.
+    pub fn rocm_roots(&self) -> Vec<PathBuf> {
+        let version = |name: &str| -> Option<Vec<u32>> {
+            name.strip_prefix("rocm-")?.split('.').map(|part| part.parse().ok()).collect()
+        };
+        let mut installed: Vec<_> = (std::fs::read_dir("/opt").into_iter().flatten().flatten())
+            .filter_map(|entry| Some((version(entry.file_name().to_str()?)?, entry.path())))
+            .collect();
+        installed.sort();
+        let installed = installed.into_iter().rev().map(|(_, root)| root);
+        self.path("ROCM_PATH").into_iter().chain(["/opt/rocm".into()]).chain(installed).collect()
+    }
+}

@@ -1,0 +1,120 @@
+//! AMD's device libraries: finding them, and fitting them to a clang that they didn't come with.
+
+mod controls;
+mod linking;
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+pub use controls::LibraryOptions;
+use gpuobj_target::Processor;
+pub(crate) use linking::Linking;
+
+use crate::bitcode;
+use crate::cache::Key;
+use crate::environment::Environment;
+use crate::error::{Error, Result};
+use crate::job::Language;
+
+/// Where a root of ROCm, a prefix or clang's own folder keeps them.
+const FOLDERS: [&str; 5] =
+    ["amdgcn/bitcode", "lib/amdgcn/bitcode", "lib64/amdgcn/bitcode", "lib", ""];
+
+/// A folder of device libraries.
+#[derive(Clone, Debug)]
+pub struct DeviceLibraries {
+    folder: PathBuf,
+    llvm_version: Option<u32>,
+}
+
+impl DeviceLibraries {
+    /// The folder that holds `ocml.bc`.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// The major version of the LLVM that built them.
+    pub fn llvm_version(&self) -> Option<u32> {
+        self.llvm_version
+    }
+
+    /// The first that a clang can read: those that a variable names, its own, then the system's.
+    pub(crate) fn find(environment: &Environment, prefix: &Path, version: u32) -> Option<Self> {
+        let named = ["HIP_DEVICE_LIB_PATH", "LLVM_PATH", "ROCM_PATH"];
+        let headers =
+            ["lib/clang", "lib64/clang"].map(|at| prefix.join(at).join(version.to_string()));
+        let system = [&format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH), "/usr"];
+        let roots = (named.iter().filter_map(|name| environment.path(name)))
+            .chain(headers)
+            .chain(prefix.ancestors().take(3).map(Path::to_owned))
+            .chain(environment.rocm_roots())
+            .chain(environment.programs().filter_map(|bin| Some(bin.parent()?.to_owned())))
+            .chain(system.map(PathBuf::from));
+        Self::under(roots, version)
+    }
+
+    pub(crate) fn under(roots: impl Iterator<Item = PathBuf>, clang_version: u32) -> Option<Self> {
+        roots.flat_map(|root| FOLDERS.map(|folder| root.join(folder))).find_map(|folder| {
+            let mut start = Vec::new();
+            File::open(folder.join("ocml.bc")).ok()?.take(256).read_to_end(&mut start).ok()?;
+            let llvm_version = bitcode::producer_version(&start);
+            let folder = folder.components().collect();
+            (llvm_version <= Some(clang_version)).then_some(Self { folder, llvm_version })
+        })
+    }
+
+    /// Whether clang's driver can link them itself: its own LLVM built them, for this processor too.
+    pub(crate) fn match_clang(&self, clang_version: u32, processor: Processor) -> bool {
+        let isa = format!("oclc_isa_version_{}.bc", processor.name().trim_start_matches("gfx"));
+        self.llvm_version == Some(clang_version) && self.folder.join(isa).is_file()
+    }
+
+    /// The version to ask clang for, if they predate its default. So will the runtime beside them.
+    pub(crate) fn code_object_version(
+        &self,
+        clang_version: u32,
+        processor: Processor,
+    ) -> Option<u8> {
+        let predate_v6 = !self.folder.join("oclc_abi_version_600.bc").is_file();
+        let needs_v6 = processor.is_generic();
+        match (needs_v6, predate_v6 && default_code_object_version(clang_version) > 5) {
+            (true, _) => Some(6),
+            (_, true) => Some(5),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn identify(&self, key: &mut Key) {
+        key.stamp(&self.folder);
+        for name in ["opencl", "hip", "ocml", "ockl"] {
+            key.stamp(&self.path(name));
+        }
+    }
+
+    /// The name and contents of each that a language needs, callers before what they call.
+    fn read(&self, language: Language) -> Result<Vec<(&'static str, Vec<u8>)>> {
+        let first = if language.is_opencl() { "opencl" } else { "hip" };
+        // hip.bc has been all but empty for years, and newer sets leave it out.
+        let names = [first, "ocml", "ockl"].into_iter();
+        (names.filter(|&name| name != "hip" || self.path(name).exists()))
+            .map(|name| Ok((name, fs::read(self.path(name)).map_err(|e| self.damaged(name, e))?)))
+            .collect()
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.folder.join(format!("{name}.bc"))
+    }
+
+    fn damaged(&self, name: &str, cause: impl ToString) -> Error {
+        Error::bad_input(self.path(name).display(), cause)
+    }
+}
+
+fn default_code_object_version(clang_version: u32) -> u8 {
+    match clang_version {
+        ..=17 => 4,
+        18..=20 => 5,
+        _ => 6,
+    }
+}

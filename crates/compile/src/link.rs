@@ -1,0 +1,159 @@
+//! The steps that join several inputs.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use crate::bitcode;
+use crate::bundles::bitcode_in;
+use crate::cache::Dependencies;
+use crate::compiler::{Compiler, base_key, recall};
+use crate::error::{Error, Result};
+use crate::job::{Input, Job, Output};
+use crate::options::{Flag, Options};
+use crate::scratch::Scratch;
+use crate::toolchain::{TRIPLE, Toolchain};
+
+/// The first clang that links other bitcode into an input that is bitcode.
+const FIRST_TO_LINK_BITCODE: u32 = 17;
+
+/// A program that takes the inputs' paths.
+struct Link<'a> {
+    task: &'a str,
+    program: &'a Path,
+    /// The arguments that come before the inputs.
+    arguments: Vec<OsString>,
+    /// What comes before the path of each input but the first.
+    joiner: &'a [&'a str],
+}
+
+impl Compiler {
+    /// Joins bitcode into one module, with no optimization. An input may also be a bundle, whose
+    /// entry for the job's target is taken, or an archive of bitcode or of bundles.
+    pub fn link_bitcode(&self, job: &Job, inputs: &[Input]) -> Result<Output> {
+        let options = Options { target: Options::parse(job, true)?.target, ..Options::default() };
+        let mut modules = Vec::new();
+        for input in inputs {
+            modules.extend(bitcode_in(*input, options.target)?);
+        }
+        for (name, bytes) in modules.iter().filter(|(_, bytes)| bitcode::is_bitcode(bytes)) {
+            bitcode::Module::parse(bytes).map_err(|cause| Error::bad_input(name, cause))?;
+        }
+        let mut inputs: Vec<_> =
+            modules.iter().map(|(name, bytes)| Input::new(name, bytes)).collect();
+        // As with llvm-link, the result of linking nothing is an empty module.
+        if inputs.is_empty() {
+            inputs.push(Input::new("empty.ll", br#"target triple = "amdgcn-amd-amdhsa""#));
+        }
+        self.with_toolchain(options.target, |toolchain| {
+            if toolchain.version < FIRST_TO_LINK_BITCODE {
+                let needs = format!("linking bitcode needs clang {FIRST_TO_LINK_BITCODE} or newer");
+                return Err(Error::Unsupported(format!(
+                    "{needs}, not {}",
+                    toolchain.clang.display()
+                )));
+            }
+            let mut arguments = args!["-cc1", "-triple", "amdgcn-amd-amdhsa", "-emit-llvm-bc"];
+            arguments.extend(args!["-disable-llvm-passes", "-disable-free", "-x", "ir"]);
+            let (task, program) = ("linking", &toolchain.clang);
+            let link = Link { task, program, arguments, joiner: &["-mlink-bitcode-file"] };
+            self.link(job, toolchain, &options, &inputs, link)
+        })
+    }
+
+    /// Joins object files into one. The job's options are lld's.
+    pub fn link_relocatable(&self, job: &Job, inputs: &[Input]) -> Result<Output> {
+        let options = Options { target: job.target, ..Options::for_linker(job) };
+        self.run_linker(job, &options, inputs, args!["-r"])
+    }
+
+    /// Links object files to a code object, in which nothing may be undefined. The job's options
+    /// are clang's, so those for lld follow `-Wl,` or `-Xlinker`.
+    pub fn link_executable(&self, job: &Job, inputs: &[Input]) -> Result<Output> {
+        let options = Options::parse(job, true)?;
+        if options.others().next().is_none() {
+            return self.link_directly(job, &options, inputs);
+        }
+        self.with_toolchain(options.target, |toolchain| {
+            let mut arguments = toolchain.common_arguments();
+            let mut linker = OsString::from("--ld-path=");
+            linker.push(toolchain.linker()?);
+            arguments.extend(args![TRIPLE, "-nogpulib", linker]);
+            arguments.extend(options.target.map(|target| format!("-mcpu={target}").into()));
+            arguments.extend(options.flags.iter().flat_map(Flag::arguments));
+            let link = Link { task: "linking", program: &toolchain.clang, arguments, joiner: &[] };
+            self.link(job, toolchain, &options, inputs, link)
+        })
+    }
+
+    /// Links to a code object without starting clang, so only the options for lld count.
+    pub(crate) fn link_directly(
+        &self,
+        job: &Job,
+        options: &Options,
+        inputs: &[Input],
+    ) -> Result<Output> {
+        let mut arguments = args!["--no-undefined", "-shared"];
+        // For inputs that are bitcode.
+        let processor = options.target.map(|target| target.processor());
+        arguments.extend(processor.map(|name| format!("-plugin-opt=mcpu={name}").into()));
+        self.run_linker(job, options, inputs, arguments)
+    }
+
+    fn run_linker(
+        &self,
+        job: &Job,
+        options: &Options,
+        inputs: &[Input],
+        mut arguments: Vec<OsString>,
+    ) -> Result<Output> {
+        // Code objects are small, and starting a thread for each core takes longer than linking one.
+        arguments.push("--threads=1".into());
+        arguments.extend(options.flags.iter().filter_map(|flag| match flag {
+            Flag::Linker(word) => Some(word.into()),
+            _ => None,
+        }));
+        self.with_toolchain(options.target, |toolchain| {
+            let (program, arguments) = (toolchain.linker()?, arguments.clone());
+            self.link(
+                job,
+                toolchain,
+                options,
+                inputs,
+                Link { task: "linking", program, arguments, joiner: &[] },
+            )
+        })
+    }
+
+    fn link(
+        &self,
+        job: &Job,
+        toolchain: &Toolchain,
+        options: &Options,
+        inputs: &[Input],
+        link: Link,
+    ) -> Result<Output> {
+        let Link { task, program, mut arguments, joiner } = link;
+        let names: Vec<_> = inputs.iter().take(3).map(Input::name).collect();
+        let more = if inputs.len() > names.len() { " and others" } else { "" };
+        let task = format!("{task} {}{more}", names.join(", "));
+        let mut key = base_key("link", toolchain, options);
+        key.value((program, &arguments));
+        inputs.iter().for_each(|input| _ = key.value(input.name).bytes(input.bytes));
+        let cache = self.cache_for(job, options);
+        if let Some(output) = recall(cache, &key, job, &task) {
+            return Ok(output);
+        }
+
+        let mut scratch = Scratch::new(&self.environment, job, true)?;
+        for (index, input) in inputs.iter().enumerate() {
+            let path = scratch.add_numbered(*input, "o")?;
+            arguments.extend(joiner.iter().filter(|_| index > 0).map(OsString::from));
+            arguments.push(path.into());
+        }
+        let output = scratch.produce(program, &arguments, &task)?;
+        if let Some(cache) = cache.filter(|cache| cache.prepare()) {
+            cache.put(&key, &output, &Dependencies::default());
+        }
+        Ok(output)
+    }
+}

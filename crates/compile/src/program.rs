@@ -1,0 +1,179 @@
+//! Taking several sources to one output, for one target or for many.
+
+use std::collections::HashSet;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+use gpuobj_target::TargetId;
+
+use crate::compiler::Compiler;
+use crate::error::{Error, Result};
+use crate::job::{Emit, Input, Job, Language, Output};
+use crate::options::{Flag, Options};
+
+const ELF_MAGIC: &[u8] = b"\x7fELF";
+/// A fat binary starts with an empty entry for the host, which runtimes pass over.
+const HOST_ENTRY: &str = "host-x86_64-unknown-linux-gnu-";
+const PAGE_SIZE: usize = 4096;
+
+impl Compiler {
+    /// Takes any number of inputs to one output. Several that pass through LLVM IR are linked as
+    /// bitcode, so that calls between them are optimized. An ELF object is linked as it is, whatever
+    /// its language is said to be.
+    pub fn build(&self, job: &Job, sources: &[(Input, Language)], emit: Emit) -> Result<Output> {
+        let (objects, sources): (Vec<_>, Vec<_>) =
+            sources.iter().copied().partition(|(input, _)| input.bytes.starts_with(ELF_MAGIC));
+        let (assembly, code): (Vec<_>, Vec<_>) =
+            sources.into_iter().partition(|&(_, language)| language == Language::Assembly);
+        let options = Options::parse(job, true)?;
+        if !matches!(emit, Emit::Relocatable | Emit::Executable) {
+            return match objects.iter().chain(&assembly).next() {
+                None => self.compile_together(job, &options, &code, emit),
+                Some((input, _)) => Err(Error::bad_input(
+                    input.name(),
+                    "it can only become a relocatable or executable object",
+                )),
+            };
+        }
+
+        let mut steps = Steps::default();
+        if let Some((first, _)) = code.first() {
+            steps.add(*first, self.compile_together(job, &options, &code, Emit::Relocatable))?;
+        }
+        for (input, language) in assembly {
+            steps.add(input, self.compile(job, input, language, Emit::Relocatable))?;
+        }
+        let inputs: Vec<Input> = steps.inputs().chain(objects.iter().map(|pair| pair.0)).collect();
+        steps.then(match (emit, &inputs[..]) {
+            (Emit::Executable, _) => self.link_directly(job, &options, &inputs),
+            (_, [only]) => {
+                Ok(Output { bytes: only.bytes.into(), log: String::new(), cached: true })
+            }
+            _ => self.link_relocatable(&job.bare(), &inputs),
+        })
+    }
+
+    /// Builds a code object for each target, side by side, and bundles them as `hipcc --genco` does.
+    pub fn fat_binary(
+        &self,
+        job: &Job,
+        sources: &[(Input, Language)],
+        targets: &[TargetId],
+    ) -> Result<Output> {
+        let mut seen = HashSet::new();
+        let targets: Vec<TargetId> = targets.iter().copied().filter(|&t| seen.insert(t)).collect();
+        if targets.is_empty() {
+            return Err(Error::Unsupported("a fat binary needs a target".into()));
+        }
+        let results: Vec<_> = targets.iter().map(|_| OnceLock::new()).collect();
+        let next = AtomicUsize::new(0);
+        let work = || {
+            while let index = next.fetch_add(1, Ordering::Relaxed)
+                && let Some(&target) = targets.get(index)
+            {
+                let build = || self.build(&job.clone().target(target), sources, Emit::Executable);
+                if results[index].get_or_init(build).is_err() {
+                    next.store(targets.len(), Ordering::Relaxed);
+                }
+            }
+        };
+        thread::scope(|scope| {
+            let cores = thread::available_parallelism().map_or(1, usize::from);
+            // If a thread cannot start, the others do its share.
+            (1..cores.min(targets.len()))
+                .for_each(|_| _ = thread::Builder::new().spawn_scoped(scope, work));
+            work();
+        });
+
+        let mut bundle = Output { cached: true, ..Output::default() };
+        let mut entries = vec![(HOST_ENTRY.to_owned(), Vec::new())];
+        // Targets are started in order, so only those after a failure have no result.
+        for (target, result) in
+            targets.iter().zip(results.into_iter().map_while(OnceLock::into_inner))
+        {
+            let output = result.map_err(|error| error.after(&bundle.log))?;
+            bundle.cached &= output.cached;
+            if !bundle.log.contains(&output.log) {
+                bundle.log += &output.log;
+            }
+            entries.push((format!("hipv4-{}", target.isa_name()), output.bytes));
+        }
+        Ok(Output { bytes: gpuobj_object::write_bundle(&entries, PAGE_SIZE), ..bundle })
+    }
+
+    fn compile_together(
+        &self,
+        job: &Job,
+        options: &Options,
+        sources: &[(Input, Language)],
+        emit: Emit,
+    ) -> Result<Output> {
+        // With `-fgpu-rdc` clang stops at bitcode, and with a bundle it cannot start.
+        let needs_link = options.has("-fgpu-rdc") && emit == Emit::Relocatable;
+        match sources {
+            [(input, language)] if !needs_link && !crate::bundles::is_container(input.bytes) => {
+                return self.compile(job, *input, *language, emit);
+            }
+            _ if emit == Emit::Preprocessed => {
+                return Err(Error::Unsupported("preprocessing takes exactly one source".into()));
+            }
+            _ => {}
+        }
+        let mut steps = Steps::default();
+        for &(input, language) in sources {
+            let is_ready = language == Language::LlvmIr
+                && (crate::bitcode::is_bitcode(input.bytes)
+                    || crate::bundles::is_container(input.bytes));
+            steps.add(
+                input,
+                match is_ready {
+                    true => {
+                        Ok(Output { bytes: input.bytes.into(), log: String::new(), cached: true })
+                    }
+                    false => self.compile(job, input, language, Emit::Bitcode),
+                },
+            )?;
+        }
+        let mut rest = job.bare();
+        rest.target = options.target;
+        let inputs: Vec<Input> = steps.inputs().collect();
+        let linked = steps.then(self.link_bitcode(&rest, &inputs))?;
+
+        // The sources have had the other options, and here they would be warned of as unused.
+        let for_code = |words: &&Vec<String>| ["-O", "-m"].iter().any(|s| words[0].starts_with(s));
+        let words = options.flags.iter().filter_map(|flag| match flag {
+            Flag::Other(words) => Some(words),
+            _ => None,
+        });
+        let rest = rest.options(words.filter(for_code).flatten());
+        let name = sources.first().map(|(input, _)| input.name()).unwrap_or_default();
+        let output = self.compile(&rest, Input::new(&name, &linked.bytes), Language::LlvmIr, emit);
+        Ok(output.map_err(|error| error.after(&linked.log))?.after(&linked))
+    }
+}
+
+/// The results that lead to a later step, each with the name of its source.
+#[derive(Default)]
+struct Steps(Vec<(String, Output)>);
+
+impl Steps {
+    fn add(&mut self, source: Input, result: Result<Output>) -> Result<()> {
+        let output = result.map_err(|error| error.after(&self.log()))?;
+        self.0.push((source.name().into(), output));
+        Ok(())
+    }
+
+    fn inputs(&self) -> impl Iterator<Item = Input<'_>> {
+        self.0.iter().map(|(name, output)| Input::new(name, &output.bytes))
+    }
+
+    fn log(&self) -> String {
+        self.0.iter().map(|(_, output)| output.log.as_str()).collect()
+    }
+
+    fn then(&self, result: Result<Output>) -> Result<Output> {
+        let output = result.map_err(|error| error.after(&self.log()))?;
+        Ok(self.0.iter().rev().fold(output, |output, (_, earlier)| output.after(earlier)))
+    }
+}

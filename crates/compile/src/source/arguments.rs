@@ -1,0 +1,80 @@
+//! Our own part of clang's command line. It comes before the caller's, which so has the last word.
+
+use std::ffi::OsString;
+
+use super::Compilation;
+use crate::cache::Key;
+use crate::job::{Emit, Language};
+use crate::libraries::LibraryOptions;
+use crate::scratch::Scratch;
+use crate::toolchain::TRIPLE;
+
+/// The first clang that doesn't define `__AMDGCN_WAVEFRONT_SIZE`, which HIP's headers still use.
+const FIRST_WITHOUT_WAVE_MACRO: u32 = 22;
+
+impl Compilation<'_> {
+    /// What a precompiled header must share with the source that uses it.
+    pub(super) fn leading_arguments(&self) -> Vec<OsString> {
+        let version = self.toolchain.version;
+        let mut arguments = self.toolchain.common_arguments();
+        arguments.extend(match self.language {
+            Language::OpenCl12 => args![TRIPLE, "-O3", "-cl-std=CL1.2", "-x", "cl"],
+            Language::OpenCl20 => args![TRIPLE, "-O3", "-cl-std=CL2.0", "-x", "cl"],
+            Language::Hip => {
+                args!["--cuda-device-only", "--no-gpu-bundle-output", "-O3", "-x", "hip"]
+            }
+            Language::LlvmIr => args![TRIPLE, "-O3", "-x", "ir"],
+            Language::Assembly => args![TRIPLE, "-x", "assembler"],
+        });
+        let Some(target) = self.options.target else { return arguments };
+        let option = if self.language == Language::Hip { "--offload-arch" } else { "-mcpu" };
+        arguments.push(format!("{option}={target}").into());
+
+        let processor = target.processor();
+        let settings = LibraryOptions::new(self.options, self.language, processor);
+        if settings.code_object_version.is_none()
+            && let Some(libraries) = self.libraries
+            && let Some(wanted) = libraries.code_object_version(version, processor)
+        {
+            arguments.push(format!("-mcode-object-version={wanted}").into());
+        }
+        if self.language.has_preprocessor() && version >= FIRST_WITHOUT_WAVE_MACRO {
+            for name in ["__AMDGCN_WAVEFRONT_SIZE", "__AMDGCN_WAVEFRONT_SIZE__"] {
+                if !self.options.flags.iter().any(|flag| flag.macro_name() == Some(name)) {
+                    let lanes = settings.wave_size(processor).lanes();
+                    arguments.push(format!("-D{name}={lanes}").into());
+                }
+            }
+        }
+        arguments
+    }
+
+    /// What to write, and how to keep the scratch folder out of it.
+    pub(super) fn output_arguments(&self, scratch: &Scratch) -> Vec<OsString> {
+        // With `-fgpu-rdc`, HIP's object file is bitcode.
+        let is_hip_object = self.language == Language::Hip && !self.options.has("-fgpu-rdc");
+        let mut arguments = match self.emit {
+            Emit::Preprocessed => args!["-E"],
+            Emit::Bitcode => args!["-c", "-emit-llvm"],
+            Emit::Assembly => args!["-S"],
+            _ if !is_hip_object => args!["-c"],
+            _ if self.toolchain.version >= 17 => args!["-c", "-fhip-emit-relocatable"],
+            _ => args!["-S", "-Xclang", "-emit-obj"],
+        };
+        if !self.input.on_disk {
+            arguments.push("-fdebug-compilation-dir=.".into());
+        }
+        let map = if self.language.has_preprocessor() { "file" } else { "debug" };
+        let maps =
+            scratch.aliases().map(|(ours, theirs)| format!("-f{map}-prefix-map={ours}={theirs}"));
+        arguments.extend(maps.filter(|map| !map.contains('\0')).map(OsString::from));
+        if self.language == Language::Hip {
+            // This tells apart the static variables of sources that are linked together. clang's own
+            // choice depends on the source's full path.
+            let mut unit = Key::new("compilation unit");
+            unit.value((self.input.name, &self.job.options)).bytes(self.input.bytes);
+            arguments.push(format!("-cuid={}", &unit.hex()[..16]).into());
+        }
+        arguments
+    }
+}

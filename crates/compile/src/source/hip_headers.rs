@@ -1,0 +1,62 @@
+//! Where HIP source gets `__global__`, `threadIdx` and `<hip/hip_runtime.h>` from.
+
+use std::path::PathBuf;
+
+use crate::compiler::Compiler;
+use crate::error::Result;
+use crate::job::Job;
+use crate::options::{Flag, Options};
+use crate::scratch::Scratch;
+
+const RUNTIME: &str = "hip/hip_runtime.h";
+const MINIMAL: &str = include_str!("hip_runtime.h");
+
+#[derive(Debug)]
+pub(super) enum HipHeaders {
+    /// The caller brings its own, and may include those under this root of HIP.
+    Callers(Option<PathBuf>),
+    /// Those under this root.
+    Installed(PathBuf),
+    /// HIP is not installed, so a few of ours stand in.
+    Minimal,
+}
+
+impl HipHeaders {
+    pub fn new(compiler: &Compiler, job: &Job, options: &Options) -> Self {
+        let environment = &compiler.environment;
+        let roots = (options.library_roots.iter().rev().cloned())
+            .chain(environment.path("HIP_PATH"))
+            .chain(environment.rocm_roots());
+        let root =
+            roots.chain(["/usr".into()]).find(|at| at.join("include").join(RUNTIME).is_file());
+        let brings_own = ["-nogpuinc", "--no-offload-inc"].iter().any(|option| options.has(option))
+            || options.flags.iter().any(|flag| flag.macro_name() == Some("__HIPCC_RTC__"));
+        match root {
+            _ if brings_own || !job.hip_headers => Self::Callers(root),
+            Some(root) => Self::Installed(root),
+            None => Self::Minimal,
+        }
+    }
+
+    pub fn flags(&self, scratch: &mut Scratch) -> Result<Vec<Flag>> {
+        let option = |word: &str| Flag::Other(vec![word.into()]);
+        let search = |root: &PathBuf| Flag::Search("-idirafter", root.join("include"));
+        Ok(match self {
+            Self::Callers(root) => {
+                [option("-nogpuinc")].into_iter().chain(root.iter().map(search)).collect()
+            }
+            Self::Installed(root) => vec![
+                option(&format!("--rocm-path={}", root.display())),
+                search(root),
+                Flag::Include(RUNTIME.into()),
+            ],
+            Self::Minimal => {
+                let header = scratch.write(&format!("minimal/{RUNTIME}"), MINIMAL.as_bytes())?;
+                let folder = header.ancestors().nth(2).unwrap_or(&header);
+                scratch.alias(&folder.join(""), "");
+                let search = Flag::Search("-idirafter", folder.into());
+                vec![option("-nogpuinc"), search, Flag::Include(RUNTIME.into())]
+            }
+        })
+    }
+}
