@@ -1,17 +1,14 @@
 //! The `gpuobj` command.
 
 mod commands;
+mod input;
+mod output;
+mod parallel;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 
 fn main() -> ExitCode {
-    match commands::Cli::parse().run() {
-        Ok(status) => status,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::from(2)
-        }
-    }
+    output::exit_status(commands::Cli::parse().run())
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use bytes::Bytes;
-use gpuobj_target::TargetId;
+use gpuobj_target::{TargetId, Usage, WaveSize};
 
 use crate::{
     AmdObject, Descriptor, Elf, Metadata, RelocationField, Result, Section, Symbol, SymbolKind,
@@ -112,6 +112,9 @@ impl<'a> Kernel<'a> {
 pub struct Resources {
     /// Vector registers for each lane. Where the register file is unified, it includes the AGPRs.
     pub vgprs: Option<u32>,
+    /// The vector registers that the descriptor reserves: `vgprs` rounded up, or more if the
+    /// compiler was told to cap the occupancy.
+    pub reserved_vgprs: Option<u32>,
     /// Accumulation registers for each lane.
     pub agprs: Option<u32>,
     /// Scalar registers for each wave.
@@ -147,6 +150,23 @@ pub struct Resources {
 }
 
 impl Resources {
+    /// What [`Processor::occupancy`](gpuobj_target::Processor::occupancy) asks for, if it is known.
+    pub fn usage(&self) -> Option<Usage> {
+        let mut usage = Usage::new(WaveSize::from_lanes(self.wavefront_size?)?);
+        usage.vgprs = self.vgprs?;
+        usage.reserved_vgprs = self.reserved_vgprs.unwrap_or(0);
+        usage.sgprs = self.sgprs?;
+        usage.lds_bytes = self.lds_bytes?;
+        usage.wgp_mode = self.wgp_mode.unwrap_or(usage.wgp_mode);
+        if let Some(dimensions) = self.required_workgroup_size {
+            let size = dimensions.into_iter().fold(1, u32::saturating_mul);
+            usage.workgroup_sizes = size..=size;
+        } else if let Some(size @ 1..) = self.max_workgroup_size {
+            usage.workgroup_sizes = 1..=size;
+        }
+        Some(usage)
+    }
+
     /// Whether any register is spilled.
     pub fn spills(&self) -> bool {
         [self.vgpr_spills, self.sgpr_spills, self.spill_bytes].iter().any(|&count| count > Some(0))

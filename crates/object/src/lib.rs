@@ -30,6 +30,7 @@ mod code_object;
 mod container;
 mod elf;
 mod error;
+mod escape;
 mod expand;
 pub mod limits;
 mod metadata;
@@ -43,6 +44,8 @@ pub use container::{
 };
 pub use elf::{Elf, Note, Relocation, RelocationField, Section, Segment, Symbol, SymbolKind};
 pub use error::{Error, ErrorKind, Result};
+#[doc(hidden)]
+pub use escape::escape;
 pub use expand::Codec;
 pub use metadata::{Metadata, Node, NodeId, Value};
 pub use uri::Uri;

@@ -91,6 +91,12 @@ impl<'a> Descriptor<'a> {
         fields::WGP_MODE.exists_on(self.processor).then_some(mode != 0)
     }
 
+    /// The number of vector registers that each lane is given.
+    fn reserved_vgprs(&self) -> Option<u32> {
+        let granules = fields::VGPR_GRANULES.read(&self.bytes[fields::RSRC1_OFFSET..]) as u32 + 1;
+        Some(granules * fields::vgpr_granule(self.processor?, self.wave_size()))
+    }
+
     /// Fills in what the metadata left out. A descriptor has register counts only in blocks, so
     /// those stay unknown.
     pub(super) fn complete(&self, resources: &mut Resources) {
@@ -101,6 +107,7 @@ impl<'a> Descriptor<'a> {
         resources.vgprs = resources.vgprs.or_else(|| count(sizes.vgprs.as_ref()?));
         resources.sgprs = resources.sgprs.or_else(|| count(sizes.sgprs.as_ref()?));
         resources.wavefront_size = resources.wavefront_size.or(Some(self.wave_size().lanes()));
+        resources.reserved_vgprs = self.reserved_vgprs();
         resources.wgp_mode = self.wgp_mode().or(resources.wgp_mode);
     }
 }

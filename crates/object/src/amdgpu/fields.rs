@@ -1,6 +1,6 @@
 //! The layouts of the kernel descriptor and of `amd_kernel_code_t`.
 
-use gpuobj_target::{Processor, Version};
+use gpuobj_target::{Processor, Version, WaveSize};
 
 /// The processors that have a field.
 #[derive(Clone, Copy, Debug)]
@@ -15,6 +15,19 @@ enum On {
 }
 
 use On::{Before, Between, From, UnifiedRegisters};
+
+impl On {
+    fn includes(self, processor: Processor) -> bool {
+        let Version { major, minor, stepping } = processor.version();
+        match self {
+            Self::All => true,
+            From(a, b) => (major, minor) >= (a, b),
+            Before(a, b) => (major, minor) < (a, b),
+            Between(from, before) => (from..before).contains(&(major, minor)),
+            UnifiedRegisters => major == 9 && (minor >= 4 || stepping == 10),
+        }
+    }
+}
 
 /// A field, by its bits from the start of its group.
 #[derive(Clone, Copy, Debug)]
@@ -44,16 +57,7 @@ impl Bits {
     }
 
     pub fn exists_on(&self, processor: Option<Processor>) -> bool {
-        let Some(Version { major, minor, stepping }) = processor.map(Processor::version) else {
-            return matches!(self.on, On::All);
-        };
-        match self.on {
-            On::All => true,
-            From(a, b) => (major, minor) >= (a, b),
-            Before(a, b) => (major, minor) < (a, b),
-            Between(from, before) => (from..before).contains(&(major, minor)),
-            UnifiedRegisters => major == 9 && (minor >= 4 || stepping == 10),
-        }
+        processor.map_or(matches!(self.on, On::All), |processor| self.on.includes(processor))
     }
 
     pub fn read(&self, group: &[u8]) -> i128 {
@@ -104,6 +108,14 @@ pub(super) const PROPERTIES_OFFSET: usize = 56;
 pub(super) const WGP_MODE: Bits = bits("wgp_mode", 29, 1).on(From(10, 0));
 pub(super) const WAVE32: Bits = bits("enable_wavefront_size32", 10, 1).on(From(10, 0));
 
+pub(super) const VGPR_GRANULES: Bits = bits("granulated_workitem_vgpr_count", 0, 6);
+
+/// The unit of [`VGPR_GRANULES`]. It doubles where a wave can address more than 256 registers.
+pub(super) fn vgpr_granule(processor: Processor, wave_size: WaveSize) -> u32 {
+    let is_doubled = [UnifiedRegisters, From(12, 5)].iter().any(|on| on.includes(processor));
+    (256 / wave_size.lanes()) << u32::from(is_doubled)
+}
+
 const LDS: Bits = bytes("group_segment_fixed_size", 0, 4);
 const SCRATCH: Bits = bytes("private_segment_fixed_size", 4, 4);
 
@@ -146,7 +158,7 @@ pub(super) static KERNEL_CODE: Layout = Layout {
 };
 
 const RSRC1: &[Bits] = &[
-    bits("granulated_workitem_vgpr_count", 0, 6),
+    VGPR_GRANULES,
     bits("granulated_wavefront_sgpr_count", 6, 4),
     bits("priority", 10, 2),
     bits("float_round_mode_32", 12, 2),

@@ -6,7 +6,9 @@ use std::path::Path;
 
 use bytes::Bytes;
 use gpuobj_target::TargetId;
-use object::elf::{ELFMAG, EM_AMDGPU};
+use object::LittleEndian as LE;
+use object::elf::{ELFMAG, EM_AMDGPU, EM_X86_64, ET_REL, FileHeader64};
+use object::read::elf::FileHeader;
 
 use super::walk::{Kind, Region};
 use crate::{AmdObject, CodeObject, Error, Uri};
@@ -38,6 +40,7 @@ impl Format {
             Some(&ELFMAG) => match data.get(18..20) {
                 Some(machine) if machine == EM_AMDGPU.to_le_bytes() => Self::AmdgpuElf,
                 Some(machine) if machine == EM_INTELGT.to_le_bytes() => Self::Zebin,
+                _ if is_intel_dump(data) => Self::Zebin,
                 _ => Self::Other,
             },
             _ => Self::Other,
@@ -54,6 +57,15 @@ impl Format {
             Self::Other => "other",
         }
     }
+}
+
+/// Intel's compiler dumps each kernel's DWARF as an x86-64 relocatable object. Unlike a real one,
+/// that has a program header.
+fn is_intel_dump(data: &[u8]) -> bool {
+    FileHeader64::<LE>::parse(data).is_ok_and(|header| {
+        (header.e_type.get(LE), header.e_machine.get(LE), header.e_phnum.get(LE))
+            == (ET_REL, EM_X86_64, 1)
+    })
 }
 
 impl fmt::Display for Format {

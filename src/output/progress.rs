@@ -1,0 +1,73 @@
+//! A progress bar on standard error, for work that turns out to be long.
+
+use std::io::{self, IsTerminal};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+const DELAY: Duration = Duration::from_millis(400);
+const STEPS: u64 = 1000;
+
+static BAR: Mutex<Option<ProgressBar>> = Mutex::new(None);
+
+/// Set once results reach the screen or a pager, where a bar would be drawn over them.
+static IS_SCREEN_TAKEN: AtomicBool = AtomicBool::new(false);
+
+fn bar() -> MutexGuard<'static, Option<ProgressBar>> {
+    BAR.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn clear() {
+    if let Some(bar) = bar().take() {
+        bar.finish_and_clear();
+    }
+}
+
+/// Shows nothing unless standard error is a terminal. The bar is gone when this is dropped.
+pub struct Progress {
+    task: &'static str,
+    start: Instant,
+}
+
+impl Progress {
+    pub fn new(task: &'static str) -> Self {
+        Self { task, start: Instant::now() }
+    }
+
+    /// `done` goes from 0 to 1.
+    pub fn set(&self, done: f64) {
+        let is_due = self.start.elapsed() >= DELAY && !IS_SCREEN_TAKEN.load(Ordering::Relaxed);
+        if is_due && io::stderr().is_terminal() {
+            let new = || {
+                let style = ProgressStyle::with_template("{msg} {wide_bar} {percent:>3}%");
+                let style = style.expect("the template is valid");
+                ProgressBar::new(STEPS).with_style(style).with_message(self.task)
+            };
+            bar().get_or_insert_with(new).set_position((done * STEPS as f64) as u64);
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        clear();
+    }
+}
+
+/// Takes the bar off the screen while something else is printed.
+pub(super) fn suspend<T>(print: impl FnOnce() -> T) -> T {
+    match &*bar() {
+        Some(bar) => bar.suspend(print),
+        None => print(),
+    }
+}
+
+pub(super) fn yield_to_output() {
+    static IS_FILE: LazyLock<bool> =
+        LazyLock::new(|| std::fs::metadata("/dev/stdout").is_ok_and(|out| out.is_file()));
+    if !*IS_FILE && !IS_SCREEN_TAKEN.swap(true, Ordering::Relaxed) {
+        clear();
+    }
+}

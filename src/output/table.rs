@@ -1,0 +1,197 @@
+//! Tables that fit the terminal. Written to a file or a pipe, nothing is cut.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+use anstyle::Style;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use super::{escape, style};
+
+const GAP: usize = 2;
+
+/// Optional columns are dropped before a name is cut to less than this.
+const NAME_ROOM: usize = 24;
+
+/// What a cell without a value shows.
+const NO_VALUE: &str = "-";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Text,
+    Number,
+    Name,
+    Path,
+}
+
+#[derive(Clone, Copy)]
+pub struct Column {
+    title: &'static str,
+    kind: Kind,
+    is_optional: bool,
+}
+
+impl Column {
+    /// Aligned left.
+    pub const fn text(title: &'static str) -> Self {
+        Self { title, kind: Kind::Text, is_optional: false }
+    }
+
+    /// Aligned right.
+    pub const fn number(title: &'static str) -> Self {
+        Self { kind: Kind::Number, ..Self::text(title) }
+    }
+
+    /// Text whose end is cut off to make the table fit.
+    pub const fn name(title: &'static str) -> Self {
+        Self { kind: Kind::Name, ..Self::text(title) }
+    }
+
+    /// Text whose start is cut off to make the table fit.
+    pub const fn path(title: &'static str) -> Self {
+        Self { kind: Kind::Path, ..Self::text(title) }
+    }
+
+    /// Left out of a narrow terminal, the rightmost such column first.
+    pub const fn optional(self) -> Self {
+        Self { is_optional: true, ..self }
+    }
+
+    fn can_shrink(&self) -> bool {
+        matches!(self.kind, Kind::Name | Kind::Path)
+    }
+}
+
+/// Cells are escaped. An empty cell has no value, and a column of only those is left out.
+pub struct Table {
+    columns: Vec<Column>,
+    /// All the cells' text, row by row.
+    text: String,
+    /// Where each cell ends in `text`, and its style.
+    cells: Vec<(usize, Style)>,
+    /// The widest cell of each column.
+    widths: Vec<usize>,
+}
+
+impl Table {
+    pub fn new(columns: impl IntoIterator<Item = Column>) -> Self {
+        let columns: Vec<_> = columns.into_iter().collect();
+        Self { widths: vec![0; columns.len()], columns, text: String::new(), cells: Vec::new() }
+    }
+
+    /// Adds a row, with a cell for each column.
+    pub fn push(&mut self, row: impl IntoIterator<Item = impl AsRef<str>>) {
+        self.push_styled(row.into_iter().map(|cell| (Style::new(), cell)));
+    }
+
+    pub fn push_styled(&mut self, row: impl IntoIterator<Item = (Style, impl AsRef<str>)>) {
+        let mut row = row.into_iter();
+        for width in &mut self.widths {
+            let (style, cell) = row.next().expect("a row has a cell for each column");
+            let cell = escape(cell.as_ref());
+            *width = width_of(&cell).max(*width);
+            self.text += &cell;
+            self.cells.push((self.text.len(), style));
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.cells.is_empty()
+    }
+
+    /// Prints it on standard output. A table without rows prints nothing.
+    pub fn print(&self) -> io::Result<()> {
+        let mut out = super::stdout();
+        self.write(&mut out)?;
+        out.flush()
+    }
+
+    pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
+        if self.is_empty() {
+            return Ok(());
+        }
+        let layout = self.layout(super::width().unwrap_or(usize::MAX));
+        self.write_row(out, &layout, |column| (style::HEADING, self.columns[column].title))?;
+        for first in (0..self.cells.len()).step_by(self.columns.len()) {
+            self.write_row(out, &layout, |column| {
+                let start = (first + column).checked_sub(1).map_or(0, |cell| self.cells[cell].0);
+                match self.cells[first + column] {
+                    (end, _) if end == start => (style::DIM, NO_VALUE),
+                    (end, style) => (style, &self.text[start..end]),
+                }
+            })?;
+        }
+        Ok(())
+    }
+
+    /// The columns to show, with their widths.
+    fn layout(&self, room: usize) -> Vec<(usize, usize)> {
+        let filled = self.widths.iter().enumerate().filter(|&(_, &width)| width > 0);
+        let mut layout: Vec<_> =
+            filled.map(|(i, &w)| (i, w.max(self.columns[i].title.len()))).collect();
+        let capped = |&(i, width): &(usize, usize), cap: usize| {
+            if self.columns[i].can_shrink() { width.min(cap) } else { width }
+        };
+        let fits = |layout: &[(usize, usize)], cap| {
+            layout.iter().map(|column| capped(column, cap) + GAP).sum::<usize>().saturating_sub(GAP)
+                <= room
+        };
+        while !fits(&layout, NAME_ROOM)
+            && let Some(last) = layout.iter().rposition(|&(i, _)| self.columns[i].is_optional)
+        {
+            layout.remove(last);
+        }
+        if fits(&layout, usize::MAX) {
+            return layout;
+        }
+        let cap = (1..=room).take_while(|&cap| fits(&layout, cap)).last().unwrap_or(1);
+        layout.iter().map(|column| (column.0, capped(column, cap))).collect()
+    }
+
+    fn write_row<'a>(
+        &self,
+        out: &mut impl Write,
+        layout: &[(usize, usize)],
+        cell: impl Fn(usize) -> (Style, &'a str),
+    ) -> io::Result<()> {
+        let mut spaces = 0;
+        for &(column, width) in layout {
+            let (kind, (style, text)) = (self.columns[column].kind, cell(column));
+            let text =
+                if kind == Kind::Path { cut_start(text, width) } else { cut_end(text, width) };
+            let padding = width.saturating_sub(width_of(&text));
+            let (before, after) = if kind == Kind::Number { (padding, 0) } else { (0, padding) };
+            out.write_all(" ".repeat(spaces + before).as_bytes())?;
+            write!(out, "{}", style::paint(style, text))?;
+            spaces = after + GAP;
+        }
+        writeln!(out)
+    }
+}
+
+fn width_of(text: &str) -> usize {
+    if text.is_ascii() { text.len() } else { text.width() }
+}
+
+/// The characters that fit beside an ellipsis.
+fn fitting(chars: impl Iterator<Item = char>, width: usize) -> impl Iterator<Item = char> {
+    chars.scan(width.saturating_sub(1), |room, c| {
+        *room = room.checked_sub(c.width().unwrap_or(1))?;
+        Some(c)
+    })
+}
+
+pub(super) fn cut_end(text: &str, width: usize) -> Cow<'_, str> {
+    if width_of(text) <= width {
+        return text.into();
+    }
+    fitting(text.chars(), width).chain(['…']).collect()
+}
+
+fn cut_start(text: &str, width: usize) -> Cow<'_, str> {
+    if width_of(text) <= width {
+        return text.into();
+    }
+    let kept: usize = fitting(text.chars().rev(), width).map(char::len_utf8).sum();
+    format!("…{}", &text[text.len() - kept..]).into()
+}
