@@ -74,6 +74,7 @@ impl Item {
     pub fn heading(&self) -> String {
         let target = self.target_name();
         match self.entry.uri() {
+            _ if self.entry.place().is_empty() => format!("{target}  {}", self.file),
             Some(uri) => format!("{target}  {uri}"),
             None => format!("{target}  {}, bundle {}", self.file, self.entry.bundle_index()),
         }

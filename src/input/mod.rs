@@ -13,8 +13,8 @@ mod target_filter;
 mod visit;
 
 pub use item::Item;
-pub use kernel_filter::KernelFilter;
-pub use names::demangle_all;
+pub use kernel_filter::{KernelFilter, Selection};
+pub use names::{Name, demangle_all};
 pub use source::{Inputs, Source};
 pub use target_filter::TargetFilter;
 

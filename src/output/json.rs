@@ -30,6 +30,12 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
 pub struct JsonRows(Vec<u8>);
 
 impl JsonRows {
+    pub fn of(rows: impl IntoIterator<Item = impl Serialize>) -> Result<Self> {
+        let mut all = Self::default();
+        rows.into_iter().try_for_each(|row| all.push(&row))?;
+        Ok(all)
+    }
+
     pub fn push(&mut self, row: &impl Serialize) -> Result<()> {
         self.0.extend(b",\n");
         Ok(serde_json::to_writer(&mut self.0, row)?)

@@ -48,6 +48,13 @@ fn print(level: &str, style: Style, text: String) {
     }
 }
 
+/// Says why there is nothing to print.
+pub fn note(message: &str) {
+    if !HAS_FAILED.load(Ordering::Relaxed) {
+        print("note", Style::new(), message.to_owned());
+    }
+}
+
 /// Prints a warning. It leaves the exit status alone.
 pub fn warn(message: impl Display) {
     print("warning", style::WARNING, escape(&message.to_string()).into_owned());

@@ -71,7 +71,7 @@ pub trait CodeObject: Send + Sync {
 
     /// A section such as `.debug_info`, decompressed and with its relocations applied.
     fn debug_section(&self, name: &str) -> Result<Option<Bytes>> {
-        self.elf().debug_section(name, &|kind| self.relocation_field(kind))
+        self.elf().debug_section(name, || self.symbols(), |kind| self.relocation_field(kind))
     }
 }
 
@@ -191,7 +191,8 @@ pub struct Function<'a> {
 
 impl<'a> Function<'a> {
     /// The function symbols that lie in a section, by address. None is marked as a kernel yet.
-    pub(crate) fn all(elf: &Elf, symbols: &[Symbol<'a>]) -> Vec<Self> {
+    #[doc(hidden)]
+    pub fn all(elf: &Elf, symbols: &[Symbol<'a>]) -> Vec<Self> {
         let function = |symbol: &Symbol<'a>| {
             let (section, address) = (symbol.section?, symbol.address);
             let bounds = elf.sections().get(section)?.addresses();

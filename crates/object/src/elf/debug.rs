@@ -74,10 +74,11 @@ impl Elf {
         Ok(relocations)
     }
 
-    pub(crate) fn debug_section(
+    pub(crate) fn debug_section<'a>(
         &self,
         name: &str,
-        field: &dyn Fn(u32) -> Option<RelocationField>,
+        symbols: impl FnOnce() -> Result<Vec<Symbol<'a>>>,
+        field: impl Fn(u32) -> Option<RelocationField>,
     ) -> Result<Option<Bytes>> {
         let gnu_name = || self.section(&format!(".z{}", name.strip_prefix('.')?));
         let Some(section) = self.section(name).or_else(gnu_name) else {
@@ -91,7 +92,7 @@ impl Elf {
         if relocations.is_empty() {
             return Ok(Some(data));
         }
-        let (mut data, symbols) = (Vec::from(data), self.symbols()?);
+        let (mut data, symbols) = (Vec::from(data), symbols()?);
         for relocation in relocations {
             relocation.apply(&mut data, &symbols, field(relocation.kind)).map_err(locate)?;
         }

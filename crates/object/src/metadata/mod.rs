@@ -1,11 +1,11 @@
 //! Metadata as one tree, whether it was MessagePack or YAML.
 
+mod edit;
 pub(crate) mod msgpack;
 mod print;
 mod yaml;
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::ops::Range;
 
 use crate::{Error, ErrorKind, Result, limits};
@@ -120,54 +120,6 @@ impl Metadata {
         let start = self.slots.len();
         self.slots.extend(slots);
         Span::new(start..self.slots.len())
-    }
-
-    /// Joins the notes of a linked object, whose roots are maps. Under one key, the lists that
-    /// `is_joined` names are put end to end, and of other values the first counts.
-    pub(crate) fn merge(mut trees: Vec<Self>, is_joined: impl Fn(&str) -> bool) -> Result<Self> {
-        if trees.len() <= 1 {
-            return Ok(trees.pop().unwrap_or_default());
-        }
-        let mut merged = Self::default();
-        let mut positions = HashMap::new();
-        let mut entries: Vec<(Slot, Slot, Vec<Slot>)> = Vec::new();
-        for tree in &trees {
-            if tree.root().value() != Value::Map {
-                return Err(Error::new(ErrorKind::Damaged, "a metadata note is not a map"));
-            }
-            for (key, value) in tree.root().entries() {
-                let (name, key, value) = (key.to_text(), merged.copy(key)?, merged.copy(value)?);
-                let position = *positions.entry(name.clone()).or_insert(entries.len());
-                if position == entries.len() {
-                    entries.push((key, value, Vec::new()));
-                }
-                if let (Slot::List(items), true) = (value, is_joined(&name)) {
-                    entries[position].2.extend(&merged.slots[items.range()]);
-                }
-            }
-        }
-        let mut root = Vec::new();
-        for (key, first, items) in entries {
-            let value =
-                if items.is_empty() { first } else { Slot::List(merged.push_slots(items)?) };
-            root.extend([key, value]);
-        }
-        merged.slots[0] = Slot::Map(merged.push_slots(root)?);
-        Ok(merged)
-    }
-
-    /// Copies in a node of another tree.
-    fn copy(&mut self, node: Node<'_>) -> Result<Slot> {
-        let mut copy_all = |span: Span| {
-            let children: Result<Vec<_>> = node.nodes(span).map(|child| self.copy(child)).collect();
-            self.push_slots(children?)
-        };
-        match node.slot() {
-            Slot::List(span) => copy_all(span).map(Slot::List),
-            Slot::Map(span) => copy_all(span).map(Slot::Map),
-            Slot::String(span) => self.push_text(&node.tree.text[span.range()]),
-            scalar => Ok(scalar),
-        }
     }
 }
 
