@@ -44,6 +44,7 @@ impl Item {
         let data = self.entry.data().clone();
         match self.entry.format() {
             Format::AmdgpuElf => Ok(Arc::new(AmdObject::parse(data)?)),
+            Format::Zebin => Ok(Arc::new(gpuobj_intel::Zebin::parse(data)?)),
             Format::Bitcode | Format::Spirv => Err(anyhow!(
                 "holds {}, which has no machine code or metadata until it is compiled",
                 self.entry.format()

@@ -7,7 +7,6 @@ mod error;
 mod location;
 mod parse;
 mod query;
-mod ranges;
 
 pub use error::{Error, ErrorKind};
 pub use location::{Location, RegisterFile};

@@ -1,7 +1,7 @@
 //! What holds at one pc.
 
-use super::ranges::Ranges;
 use super::{DebugInfo, Interval, Location, Mapping, Object, Save, SavePoint, Subroutine};
+use crate::ranges::Ranges;
 
 /// Answers queries by pc, in time that grows with the answer and the logarithm of the blob's size.
 #[derive(Debug)]

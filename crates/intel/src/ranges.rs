@@ -2,7 +2,7 @@
 
 /// An interval tree, laid out in a vector that is sorted by start: a slice's root is its middle.
 #[derive(Debug)]
-pub(super) struct Ranges<T>(Vec<Node<T>>);
+pub(crate) struct Ranges<T>(Vec<Node<T>>);
 
 #[derive(Debug)]
 struct Node<T> {

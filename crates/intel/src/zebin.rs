@@ -1,0 +1,209 @@
+//! zebin, the ELF format of Intel GPU code.
+
+use std::collections::HashMap;
+
+use bytes::Bytes;
+use gpuobj_object::{
+    CodeObject, Elf, Error, ErrorKind, Format, Function, Kernel, Metadata, Node, RelocationField,
+    Resources, Result, Section, Symbol, SymbolKind,
+};
+
+use crate::platform::Platform;
+
+const EM_INTELGT: u16 = 205;
+
+const NOTE_OWNER: &[u8] = b"IntelGT";
+const NOTE_PRODUCT_FAMILY: u32 = 1;
+
+/// Each kernel has a section of its own, with its name after this.
+const CODE_PREFIX: &str = ".text.";
+
+/// A label in every kernel, after the code that loads its arguments. It is typed as a function.
+const ENTRY_LABEL: &str = "_entry";
+
+/// An Intel code object. What it answers is in [`CodeObject`].
+///
+/// This also reads the `.elf` file that IGC dumps for each kernel. That has code and DWARF, but no
+/// metadata and an empty target name, and it claims to be for x86-64.
+#[derive(Clone, Debug)]
+pub struct Zebin {
+    elf: Elf,
+    target_name: String,
+}
+
+impl Zebin {
+    /// Reads the headers. The GPU need not be a known one.
+    pub fn parse(data: Bytes) -> Result<Self> {
+        let elf = Elf::parse(data)?;
+        if Format::of(elf.data()) != Format::Zebin {
+            let cause = format!("not an Intel GPU code object: ELF machine {}", elf.machine());
+            return Err(Error::new(ErrorKind::Unrecognized, cause).at(18));
+        }
+        let product_family = elf.notes()?.into_iter().find_map(|note| {
+            let is_family = (note.name, note.kind) == (NOTE_OWNER, NOTE_PRODUCT_FAMILY);
+            Some(u32::from_le_bytes(*note.data.first_chunk().filter(|_| is_family)?))
+        });
+        let target_name = match product_family {
+            None | Some(0) => String::new(),
+            Some(number) => match Platform::of_product_family(number) {
+                Some(platform) => platform.name.to_owned(),
+                None => format!("intelgt-{number}"),
+            },
+        };
+        Ok(Self { elf, target_name })
+    }
+
+    pub(crate) fn is_intel(object: &dyn CodeObject) -> bool {
+        Format::of(object.elf().data()) == Format::Zebin
+    }
+
+    fn is_dump(&self) -> bool {
+        self.elf.machine() != EM_INTELGT
+    }
+
+    /// The kernels' sections, each with its kernel's name.
+    fn code_sections(&self) -> impl Iterator<Item = (&str, &Section)> {
+        let sections = self.elf.sections().iter();
+        sections.filter_map(|section| Some((section.name.strip_prefix(CODE_PREFIX)?, section)))
+    }
+}
+
+impl CodeObject for Zebin {
+    fn elf(&self) -> &Elf {
+        &self.elf
+    }
+
+    fn target_name(&self) -> &str {
+        &self.target_name
+    }
+
+    fn metadata(&self) -> Result<Metadata> {
+        let Some(section) = self.elf.section(".ze_info") else { return Ok(Metadata::default()) };
+        Metadata::from_yaml(&String::from_utf8_lossy(self.elf.section_data(section)?))
+            .map_err(|error| error.shifted(section.offset).within("section .ze_info"))
+    }
+
+    fn kernels(&self) -> Result<Vec<Kernel<'_>>> {
+        if self.is_dump() {
+            let kernel = |(name, code): (_, &Section)| {
+                Kernel::new(name, code.addresses(), Resources::default())
+            };
+            return Ok(self.code_sections().map(kernel).collect());
+        }
+        let sections: HashMap<_, _> = self.code_sections().collect();
+        // A section is padded for the prefetcher, so the symbol has the size of the code.
+        let symbols = self.elf.symbols()?;
+        let sizes: HashMap<_, _> =
+            symbols.iter().map(|s| ((s.section, &*s.name), s.size)).collect();
+        let code = |name: &str| {
+            let section = sections.get(name)?;
+            let size = sizes.get(&(Some(section.index), name)).filter(|size| **size != 0);
+            Some(section.address..section.address + section.size.min(*size.unwrap_or(&u64::MAX)))
+        };
+        let metadata = self.metadata()?;
+        let records = metadata.root().get("kernels").into_iter().flat_map(Node::items);
+        let kernel = |(number, record): (usize, Node<'_>)| {
+            let name = record.get("name").map(Node::to_text).ok_or_else(|| {
+                Error::new(ErrorKind::Damaged, format!("kernel {number} has no name"))
+                    .within("section .ze_info")
+            })?;
+            Ok(Kernel::new(name.to_string(), code(&name).unwrap_or_default(), resources(record)))
+        };
+        records.enumerate().map(kernel).collect()
+    }
+
+    /// The symbols that DWARF's relocations use say which kernel they mean only by their names:
+    /// their section index is that of the debug section. Here they are in the kernel's section.
+    fn symbols(&self) -> Result<Vec<Symbol<'_>>> {
+        let sections: HashMap<_, _> = self.code_sections().collect();
+        let mut symbols = self.elf.symbols()?;
+        for symbol in &mut symbols {
+            if let Some(section) =
+                symbol.name.strip_prefix(CODE_PREFIX).and_then(|name| sections.get(name))
+            {
+                symbol.section = Some(section.index);
+                symbol.address = section.address.wrapping_add(symbol.value);
+            }
+        }
+        Ok(symbols)
+    }
+
+    /// A kernel's symbol covers the functions that follow it in its section. Here the kernel ends
+    /// where the first of them starts.
+    fn functions(&self) -> Result<Vec<Function<'_>>> {
+        let mut symbols = self.elf.symbols()?;
+        if self.is_dump() {
+            // There is only a symbol for the section.
+            for symbol in symbols.iter_mut().filter(|symbol| symbol.kind() == SymbolKind::Section) {
+                let section = symbol.section.map(|index| &self.elf.sections()[index]);
+                if let Some(name) =
+                    section.and_then(|section| section.name.strip_prefix(CODE_PREFIX))
+                {
+                    (symbol.name, symbol.info) = (name.into(), object::elf::STT_FUNC);
+                }
+            }
+        }
+        symbols.retain(|symbol| symbol.name != ENTRY_LABEL);
+        let mut functions = Function::all(&self.elf, &symbols);
+        let mut next_start = u64::MAX;
+        for function in functions.iter_mut().rev() {
+            let section = &self.elf.sections()[function.section];
+            function.is_kernel = section.name.strip_prefix(CODE_PREFIX) == Some(&function.name);
+            if function.is_kernel && next_start > function.address {
+                function.code.end = function.code.end.min(next_start);
+            }
+            next_start = function.address;
+        }
+        Ok(functions)
+    }
+
+    fn relocation_field(&self, kind: u32) -> Option<RelocationField> {
+        const R_ZE_NONE: u32 = 0;
+        const R_ZE_SYM_ADDR: u32 = 1;
+        const R_ZE_SYM_ADDR_32: u32 = 2;
+        const R_ZE_SYM_ADDR_32_HI: u32 = 3;
+        // x86-64 has the same numbers for the first two.
+        match (kind, self.is_dump()) {
+            (R_ZE_NONE, _) => Some(RelocationField::Unused),
+            (R_ZE_SYM_ADDR, _) => Some(RelocationField::Full64),
+            (R_ZE_SYM_ADDR_32, false) | (object::elf::R_X86_64_32, true) => {
+                Some(RelocationField::Low32)
+            }
+            (R_ZE_SYM_ADDR_32_HI, false) => Some(RelocationField::High32),
+            _ => None,
+        }
+    }
+}
+
+/// Reads a kernel's record in `.ze_info`, which leaves out the sizes that are 0.
+fn resources(record: Node<'_>) -> Resources {
+    let number = |node: Option<Node<'_>>| u32::try_from(node?.as_u64()?).ok();
+    let setting = |key| record.get("execution_env")?.get(key);
+    let scratch = |usage: Option<&str>| {
+        let has =
+            |buffer: Node<'_>, key, value| buffer.get(key).and_then(Node::as_str) == Some(value);
+        let buffers = record.get("per_thread_memory_buffers").into_iter().flat_map(Node::items);
+        buffers
+            .filter(|&buffer| {
+                has(buffer, "type", "scratch")
+                    && usage.is_none_or(|usage| has(buffer, "usage", usage))
+            })
+            .filter_map(|buffer| number(buffer.get("size")))
+            .reduce(u32::saturating_add)
+    };
+    let mut resources = Resources::default();
+    resources.simd_width = number(setting("simd_size"));
+    resources.grf_count = number(setting("grf_count"));
+    resources.slm_bytes = Some(number(setting("slm_size")).unwrap_or(0));
+    resources.scratch_bytes = Some(scratch(None).unwrap_or(0));
+    // Older compilers state no spill size, and may put spills and private data in one buffer.
+    resources.spill_bytes = number(setting("spill_size"))
+        .or_else(|| scratch(Some("spill_fill_space")))
+        .or_else(|| scratch(Some("single_space")).is_none().then_some(0));
+    resources.uses_dynamic_stack =
+        Some(setting("has_stack_calls").and_then(Node::as_bool) == Some(true));
+    resources.required_workgroup_size = setting("required_work_group_size").and_then(|size| {
+        Some([number(size.item(0))?, number(size.item(1))?, number(size.item(2))?])
+    });
+    resources
+}
