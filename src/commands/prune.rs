@@ -1,12 +1,105 @@
 //! `gpuobj prune`
 
+use std::io::Write;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::{Result, ensure};
+use gpuobj_prune::Pruned;
+use gpuobj_target::TargetId;
+
+use crate::input::Source;
+use crate::output::{self, Column, Table, human_size};
+
+/// Write a smaller copy of a bundle, library or program, with only the code that some GPUs load
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  gpuobj prune librocsparse.so --keep gfx1030 -o small.so
+  gpuobj prune app --keep gfx90a:xnack- gfx1100 -o app.small   gfx1100 also keeps gfx11-generic")]
+pub struct Args {
+    /// An offload bundle, or an x86-64 ELF library or program
+    file: PathBuf,
+    /// The GPUs to keep code for: gfx90a, gfx90a:xnack+ or a full ISA name
+    #[arg(short, long, required = true, num_args = 1.., value_delimiter = ',', value_name = "GPU")]
+    keep: Vec<String>,
+    /// The new file
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// Print a JSON array, with a row for each target
+    #[arg(long)]
+    json: bool,
+}
 
 impl Args {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
-        anyhow::bail!("not built yet")
+    pub fn run(self) -> Result<ExitCode> {
+        let names = self.keep.iter().flat_map(|names| names.split_whitespace());
+        let gpus = names.map(str::parse).collect::<Result<Vec<TargetId>, _>>()?;
+        let source = Source::open(&self.file)?;
+        let input = source.container.path();
+        if let (Some(input), Ok(output)) = (input, self.output.canonicalize()) {
+            ensure!(
+                input.canonicalize().ok() != Some(output),
+                "{} is the input, which is never changed: give -o another path",
+                self.output.display()
+            );
+        }
+        let pruned = gpuobj_prune::prune(&source.container, &gpus).map_err(|e| source.error(e))?;
+        output::write_file(&self.output, |out| {
+            pruned.write_to(&mut *out)?;
+            let file = out.get_ref();
+            if file.metadata()?.is_file() {
+                #[cfg(unix)]
+                if let Some(input) = input.filter(|input| input.is_file()) {
+                    // A copy is as private and as executable as its original, but never set-user-ID.
+                    use std::os::unix::fs::PermissionsExt;
+                    let mode = input.metadata()?.permissions().mode() & 0o777;
+                    file.set_permissions(PermissionsExt::from_mode(mode))?;
+                }
+                file.sync_all()?;
+            }
+            Ok(())
+        })?;
+        // The output may be standard output itself.
+        if self.output.is_file() {
+            self.print_summary(&pruned, source.container.data().len() as u64)?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn print_summary(&self, pruned: &Pruned, old_size: u64) -> Result<()> {
+        if self.json {
+            let mut array = output::JsonArray::new();
+            for target in pruned.targets() {
+                array.push(&serde_json::json!({
+                    "target": target.name,
+                    "kept": target.kept,
+                    "code_objects": target.code_objects,
+                    "size": target.bytes,
+                }))?;
+            }
+            return array.finish();
+        }
+        let mut table = Table::new([
+            Column::text("TARGET"),
+            Column::number("OBJECTS"),
+            Column::number("SIZE"),
+            Column::text("RESULT"),
+        ]);
+        for target in pruned.targets() {
+            let (count, size) = (target.code_objects.to_string(), human_size(target.bytes));
+            table.push([
+                target.name.as_str(),
+                &count,
+                &size,
+                if target.kept { "kept" } else { "removed" },
+            ]);
+        }
+        let mut out = output::stdout();
+        table.write(&mut out)?;
+        let name = self.output.to_string_lossy();
+        let (new, old) = (human_size(pruned.size()), human_size(old_size));
+        writeln!(out, "Wrote {}: {new}, from {old}", output::escape(&name))?;
+        Ok(out.flush()?)
     }
 }
