@@ -249,7 +249,7 @@ fn scratch(resources: &Resources) -> String {
 fn print(rows: &[Row], shows_files: bool) -> Result<()> {
     let has_agprs = rows.iter().any(|row| row.resources.agprs > Some(0));
     let mut table = Table::new([
-        Column::path("FILE").optional(),
+        Column::path("FILE"),
         Column::text("TARGET"),
         Column::number("SIMD"),
         Column::number("GRFS"),

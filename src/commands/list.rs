@@ -92,7 +92,7 @@ impl Args {
             Column::text("FORMAT").optional(),
             Column::number("SIZE"),
             Column::number("BUNDLE").optional(),
-            Column::name("MEMBER").optional(),
+            Column::text("MEMBER").optional(),
             Column::path("WHERE"),
         ]);
         let result = inputs.with_items(&self.targets, |items| {

@@ -74,7 +74,7 @@ impl Args {
             Column::number("SIZE"),
             Column::text("TYPE"),
             Column::text("BINDING").optional(),
-            Column::name("SECTION").optional(),
+            Column::path("SECTION").optional(),
             Column::name("NAME"),
         ]);
         for row in rows {

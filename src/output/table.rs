@@ -56,10 +56,6 @@ impl Column {
     pub const fn optional(self) -> Self {
         Self { is_optional: true, ..self }
     }
-
-    fn can_shrink(&self) -> bool {
-        matches!(self.kind, Kind::Name | Kind::Path)
-    }
 }
 
 /// Cells are escaped. An empty cell has no value, and a column of only those is left out.
@@ -129,8 +125,14 @@ impl Table {
         let filled = self.widths.iter().enumerate().filter(|&(_, &width)| width > 0);
         let mut layout: Vec<_> =
             filled.map(|(i, &w)| (i, w.max(self.columns[i].title.len()))).collect();
+        let has_name = layout.iter().any(|&(i, _)| self.columns[i].kind == Kind::Name);
         let capped = |&(i, width): &(usize, usize), cap: usize| {
-            if self.columns[i].can_shrink() { width.min(cap) } else { width }
+            match self.columns[i].kind {
+                Kind::Name => width.min(cap),
+                // Beside a name, a path gets half as much room.
+                Kind::Path => width.min(if has_name { cap.div_ceil(2) } else { cap }),
+                Kind::Text | Kind::Number => width,
+            }
         };
         let fits = |layout: &[(usize, usize)], cap| {
             layout.iter().map(|column| capped(column, cap) + GAP).sum::<usize>().saturating_sub(GAP)
@@ -144,7 +146,10 @@ impl Table {
         if fits(&layout, usize::MAX) {
             return layout;
         }
-        let cap = (1..=room).take_while(|&cap| fits(&layout, cap)).last().unwrap_or(1);
+        let cap = (1..=room.min(u16::MAX.into()))
+            .take_while(|&cap| fits(&layout, cap))
+            .last()
+            .unwrap_or(1);
         layout.iter().map(|column| (column.0, capped(column, cap))).collect()
     }
 

@@ -39,6 +39,8 @@ mod uri;
 
 pub use amdgpu::{AmdObject, Descriptor, Field};
 pub use code_object::{CodeObject, Function, Kernel, Resources};
+#[doc(hidden)]
+pub use container::bundle_table;
 pub use container::{
     Bundle, BundleKind, Compression, Container, Entry, Format, compress_bundle, write_bundle,
 };

@@ -18,7 +18,7 @@ pub(super) const GENERIC_VERSION_SHIFT: u32 = 24;
 
 /// V2 has no target IDs. Each ISA version stands for a processor and its settings, as listed here
 /// where that is not the processor of that number alone.
-const V2_TARGETS: [([u32; 3], &str); 10] = [
+const V2_TARGETS: [([u32; 3], &str); 9] = [
     ([8, 0, 0], "gfx802"),
     ([8, 0, 1], "gfx801:xnack+"),
     ([8, 0, 4], "gfx803"),
@@ -28,7 +28,6 @@ const V2_TARGETS: [([u32; 3], &str); 10] = [
     ([9, 0, 5], "gfx904:xnack+"),
     ([9, 0, 6], "gfx906:sramecc-:xnack-"),
     ([9, 0, 7], "gfx906:sramecc-:xnack+"),
-    ([9, 0, 13], "gfx90c:xnack+"),
 ];
 
 pub(super) fn os_name(os_abi: u8) -> &'static str {

@@ -2,7 +2,8 @@
 
 use object::read::archive::ArchiveFile;
 
-use super::walk::{Kind, Region, Walk};
+use super::region::Region;
+use super::walk::{Kind, Walk};
 use crate::reader::{Budget, span, text};
 use crate::{Error, ErrorKind, Result};
 
@@ -27,7 +28,7 @@ pub(super) fn walk(walk: &mut Walk, region: &Region) -> Result<()> {
         match content {
             Ok(content) => {
                 if let Some(kind) = Kind::of(&content.data) {
-                    walk.container(kind, &Region { member: Some(name.into()), ..content });
+                    walk.container(kind, &content.in_member(&name));
                 }
             }
             Err(error) => walk.report(error),

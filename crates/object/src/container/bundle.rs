@@ -5,9 +5,10 @@ use std::path::Path;
 
 use bytes::Bytes;
 
-use super::walk::{Kind, Region, Walk};
+use super::region::Region;
+use super::walk::{Kind, Walk};
 use super::{Compression, Entry, compressed, plain};
-use crate::{Codec, Result};
+use crate::{Codec, Error, ErrorKind, Result};
 
 /// The entries that a runtime chooses one from. Getting them may mean decompressing, so bundles are
 /// the unit of parallel work.
@@ -69,9 +70,8 @@ impl Part {
         let Some(size) = self.zstd_size else {
             return Ok(Entry::new(bundle, self.id, self.region));
         };
-        let expanded = Codec::Zstd.expand(&self.region.data, size);
-        let expanded = expanded.map_err(|error| self.region.locate(error))?;
-        Ok(Entry::new(bundle, self.id, self.region.expanded(expanded)).stored_in(&self.region))
+        let expanded = self.region.expand(size, |frame| Codec::Zstd.expand(frame, size))?;
+        Ok(Entry::new(bundle, self.id, expanded).stored_in(&self.region))
     }
 }
 
@@ -132,11 +132,8 @@ impl Bundle {
     /// Each call expands a compressed bundle anew, and checks its hash.
     pub fn entries(&self) -> Vec<Result<Entry>> {
         let mut entries = Vec::new();
-        for entry in self.direct_entries() {
-            match entry {
-                Ok(entry) if entry.is_container() => self.push_nested(&entry, &mut entries),
-                other => entries.push(other),
-            }
+        if let Err(limit) = self.push_entries(&mut entries) {
+            entries.push(Err(limit));
         }
         entries
     }
@@ -151,20 +148,39 @@ impl Bundle {
     }
 
     fn expand(&self, header: &compressed::Header) -> Result<Vec<Result<Part>>> {
-        let expanded = header.expand(&self.region.data).map_err(|e| self.region.locate(e))?;
-        let region = self.region.expanded(expanded);
+        let region = self.region.expand(header.expanded_size, |data| header.expand(data))?;
         if Kind::of(&region.data).is_some() && !region.data.starts_with(plain::MAGIC) {
             return Ok(vec![Ok(Part::new(None, region))]);
         }
         plain::parts(&region).0.map_err(|error| region.locate(error))
     }
 
-    fn push_nested(&self, outer: &Entry, entries: &mut Vec<Result<Entry>>) {
-        for bundle in Walk::run(outer.region()) {
-            match bundle {
-                Ok(bundle) => entries.extend(Self { index: self.index, ..bundle }.entries()),
-                Err(error) => entries.push(Err(error)),
+    /// Damage costs one entry, but a limit met within expanded bytes ends the whole bundle, as
+    /// it could be met millions of times.
+    fn push_entries(&self, entries: &mut Vec<Result<Entry>>) -> Result<()> {
+        let push_error = |error: Error, entries: &mut Vec<_>| {
+            if error.kind() == ErrorKind::Limit && self.region.is_expanded() {
+                return Err(error);
+            }
+            entries.push(Err(error));
+            Ok(())
+        };
+        for entry in self.direct_entries() {
+            match entry {
+                Ok(entry) if entry.is_container() => {
+                    for nested in Walk::run(entry.region()) {
+                        match nested {
+                            Ok(nested) => {
+                                Self { index: self.index, ..nested }.push_entries(entries)?
+                            }
+                            Err(error) => push_error(error, entries)?,
+                        }
+                    }
+                }
+                Ok(entry) => entries.push(Ok(entry)),
+                Err(error) => push_error(error, entries)?,
             }
         }
+        Ok(())
     }
 }

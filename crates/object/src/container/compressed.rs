@@ -6,7 +6,7 @@ use md5::{Digest, Md5};
 use zstd::zstd_safe::find_frame_compressed_size;
 
 use super::bundle::Content;
-use super::walk::Region;
+use super::region::Region;
 use crate::expand::check_size;
 use crate::reader::{Reader, span};
 use crate::{Codec, Error, ErrorKind, Result};
@@ -38,7 +38,7 @@ pub(super) struct Header {
     size: usize,
     /// With the header. Version 1 doesn't state it.
     total_size: Option<u64>,
-    expanded_size: u64,
+    pub expanded_size: u64,
     hash: u64,
 }
 

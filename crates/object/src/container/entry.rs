@@ -10,7 +10,8 @@ use object::LittleEndian as LE;
 use object::elf::{ELFMAG, EM_AMDGPU, EM_X86_64, ET_REL, FileHeader64};
 use object::read::elf::FileHeader;
 
-use super::walk::{Kind, Region};
+use super::region::Region;
+use super::walk::Kind;
 use crate::{AmdObject, CodeObject, Error, Uri};
 
 const EM_INTELGT: u16 = 205;
@@ -92,12 +93,12 @@ impl Entry {
                 Err(_) => text.to_owned(),
             });
         let own = || Some(AmdObject::parse(region.data.clone()).ok()?.target_name().to_owned());
-        let stored = (!region.is_expanded).then(|| region.range());
+        let stored = (!region.is_expanded()).then(|| region.range());
         Self { bundle, target: stated.or_else(own), id, region, stored }
     }
 
     pub(super) fn stored_in(self, frame: &Region) -> Self {
-        Self { stored: (!frame.is_expanded).then(|| frame.range()), ..self }
+        Self { stored: (!frame.is_expanded()).then(|| frame.range()), ..self }
     }
 
     pub(super) fn region(&self) -> &Region {
@@ -163,7 +164,7 @@ impl Entry {
 
     /// Where the bytes are in the file, or `None` if they are compressed.
     pub fn file_offset(&self) -> Option<u64> {
-        (!self.region.is_expanded).then_some(self.region.offset)
+        (!self.region.is_expanded()).then_some(self.region.offset)
     }
 
     /// The bytes of the file that are this entry's alone: its data, or its own compressed frame in

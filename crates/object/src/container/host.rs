@@ -1,12 +1,13 @@
 //! The sections of host ELF, PE and COFF files that hold GPU code.
 
-use object::{FileKind, Object, ObjectSection};
+use object::{FileKind, Object, ObjectKind, ObjectSection};
 
 use super::bundle::{BundleKind, Content, Part};
-use super::walk::{Region, Walk};
+use super::region::Region;
+use super::walk::Walk;
 use super::{kpack, offload_binary, plain};
 use crate::reader::{Budget, span, text};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 enum Holds<'a> {
     Bundles,
@@ -14,16 +15,23 @@ enum Holds<'a> {
     /// One entry, with this id.
     Entry(&'a [u8]),
     KpackReference,
+    /// Code in a container that we don't read, from this toolchain.
+    Foreign(&'static str),
 }
 
 impl<'a> Holds<'a> {
     /// PE images cut section names to 8 bytes.
-    fn by_name(name: &'a [u8]) -> Option<Self> {
+    fn by_name(name: &'a [u8], is_linked: bool) -> Option<Self> {
         match name {
             b".hip_fatbin" | b".hip_fat" => Some(Self::Bundles),
             b".llvm.offloading" | b".llvm.of" => Some(Self::OffloadBinaries),
             b".rocm_kpack_ref" | b".kpackrf" => Some(Self::KpackReference),
-            _ => name.strip_prefix(plain::MAGIC).map(Self::Entry),
+            b".nv_fatbin" | b".nv_fatb" => Some(Self::Foreign("CUDA")),
+            _ => match name.strip_prefix(plain::MAGIC)? {
+                // This is no entry, but all of a program's images end to end, with the table elsewhere.
+                id if is_linked && id.starts_with(b"sycl-") => Some(Self::Foreign("SYCL")),
+                id => Some(Self::Entry(id)),
+            },
         }
     }
 }
@@ -45,7 +53,8 @@ pub(super) fn walk(walk: &mut Walk, region: &Region) -> Result<()> {
     let mut names = Budget::new(region.data.len(), "section names");
     let mut unclaimed = region.data.len();
     let mut entries = Vec::new();
-    let mut bad_name = None;
+    let (mut bad_name, mut foreign) = (None, None);
+    let is_linked = file.kind() != ObjectKind::Relocatable;
     for section in file.sections() {
         let name = section.name_bytes().unwrap_or_else(|error| {
             bad_name = Some(format!("section {}: {error}", section.index()));
@@ -53,7 +62,8 @@ pub(super) fn walk(walk: &mut Walk, region: &Region) -> Result<()> {
         });
         names.spend(name.len())?;
         // The fat binary takes no room in a debug file, or once it has moved to a kpack archive.
-        let (Some(holds), Some((offset, size))) = (Holds::by_name(name), section.file_range())
+        let (Some(holds), Some((offset, size))) =
+            (Holds::by_name(name, is_linked), section.file_range())
         else {
             continue;
         };
@@ -71,10 +81,15 @@ pub(super) fn walk(walk: &mut Walk, region: &Region) -> Result<()> {
             Holds::OffloadBinaries => offload_binary::walk(walk, &content),
             Holds::Entry(id) => entries.push(Ok(Part::new(Some(text(id).into_owned()), content))),
             Holds::KpackReference => kpack::follow_reference(walk, &content),
+            Holds::Foreign(toolchain) => foreign = Some(toolchain),
         }
     }
     if !entries.is_empty() {
         walk.push(BundleKind::Sections, region.slice(0..0), Content::Parts(entries));
+    }
+    if let Some(toolchain) = foreign.filter(|_| region.depth == 1 && walk.is_empty()) {
+        let cause = format!("its GPU code is in a {toolchain} container, which is not supported");
+        walk.report(Error::new(ErrorKind::Unrecognized, cause));
     }
     bad_name.map_or(Ok(()), |cause| Err(Error::damaged(0, cause)))
 }

@@ -5,7 +5,8 @@ use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 
 use super::bundle::{BundleKind, Content, Part};
-use super::walk::{Region, Walk};
+use super::region::Region;
+use super::walk::Walk;
 use crate::reader::{Budget, Reader, span};
 use crate::{Error, ErrorKind, Metadata, Node, Result};
 

@@ -9,6 +9,7 @@ mod host;
 mod kpack;
 mod offload_binary;
 mod plain;
+mod region;
 mod walk;
 
 use std::path::Path;
@@ -19,12 +20,13 @@ use bytes::Bytes;
 pub use bundle::{Bundle, BundleKind};
 pub use compressed::{Compression, compress_bundle};
 pub use entry::{Entry, Format};
-pub use plain::write_bundle;
+pub use plain::{bundle_table, write_bundle};
 
 use crate::Result;
 use crate::reader::span;
 use file::Access;
-use walk::{Region, Walk};
+use region::Region;
+use walk::Walk;
 
 /// The bytes of anything that may hold GPU code: a code object, a bundle, a host library, an archive.
 #[derive(Clone, Debug)]

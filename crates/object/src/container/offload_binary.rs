@@ -1,7 +1,8 @@
 //! LLVM's `OffloadBinary`, which `--offload-new-driver` and OpenMP write.
 
 use super::bundle::{BundleKind, Content, Part};
-use super::walk::{Region, Walk};
+use super::region::Region;
+use super::walk::Walk;
 use crate::reader::{Reader, span, text, until_nul};
 use crate::{Error, ErrorKind, Result};
 

@@ -1,7 +1,7 @@
 //! Clang's offload bundle: a magic, a count, and a table of (offset, size, id).
 
 use super::bundle::{Content, Part};
-use super::walk::Region;
+use super::region::Region;
 use crate::reader::{Reader, span, text};
 use crate::{Error, Result};
 
@@ -75,6 +75,12 @@ fn rows<'a>(reader: &mut Reader<'a>) -> Result<Vec<Row<'a>>> {
             Ok(Row { position, offset, size, id: reader.bytes(id_size)? })
         })
         .collect()
+}
+
+/// A plain bundle's (id, offset, size) rows, unchecked, for a caller that has only its first page.
+pub fn bundle_table(data: &[u8]) -> Result<Vec<(&[u8], u64, u64)>> {
+    let rows = rows(&mut Reader::new(data, 0, "the bundle's table"))?;
+    Ok(rows.into_iter().map(|row| (row.id, row.offset, row.size)).collect())
 }
 
 /// Marks the rows that run into the table or into a later entry. Rows outside the data are left

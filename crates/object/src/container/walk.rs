@@ -1,81 +1,9 @@
 //! Telling containers apart, and finding the bundles in them.
 
-use std::ops::Range;
-use std::path::Path;
-use std::sync::Arc;
-
-use bytes::Bytes;
-
 use super::bundle::{Bundle, BundleKind, Content, Part};
-use super::file::Access;
+use super::region::Region;
 use super::{Format, archive, compressed, host, kpack, offload_binary, plain};
 use crate::{Error, ErrorKind, Result, limits};
-
-/// Bytes, and what is known of where they lie.
-#[derive(Clone, Debug)]
-pub(super) struct Region {
-    pub data: Bytes,
-    pub path: Option<Arc<Path>>,
-    pub access: Access,
-    /// From the start of the file, or of the expanded bytes.
-    pub offset: u64,
-    pub is_expanded: bool,
-    /// The archive member's name.
-    pub member: Option<Arc<str>>,
-    /// The way here, for messages: `member a.o: section .hip_fatbin`.
-    pub place: Arc<str>,
-    pub depth: usize,
-}
-
-impl Region {
-    pub fn new(data: Bytes, path: Option<Arc<Path>>, access: Access) -> Self {
-        let place = Arc::default();
-        Self { data, path, access, offset: 0, is_expanded: false, member: None, place, depth: 0 }
-    }
-
-    pub fn open(path: &Path, access: Access) -> Result<Self> {
-        Ok(Self::new(access.load(path)?, Some(path.into()), access))
-    }
-
-    /// Opens a file that this one names.
-    pub fn follow(&self, path: &Path) -> Result<Self> {
-        let place = self.named(path.display()).place;
-        let open = || match path.metadata()?.is_file() {
-            true => Self::open(path, self.access),
-            false => Err(Error::new(ErrorKind::Io, "not a regular file")),
-        };
-        let region = open().map_err(|error| error.within(&place))?;
-        Ok(Self { place, depth: self.depth, ..region })
-    }
-
-    /// The folder that the paths in this file are relative to.
-    pub fn folder(&self) -> Option<std::path::PathBuf> {
-        Some(self.path.as_ref()?.canonicalize().ok()?.parent()?.to_owned())
-    }
-
-    pub fn range(&self) -> Range<u64> {
-        self.offset..self.offset + self.data.len() as u64
-    }
-
-    pub fn slice(&self, range: Range<usize>) -> Self {
-        let offset = self.offset + range.start as u64;
-        Self { data: self.data.slice(range), offset, ..self.clone() }
-    }
-
-    pub fn named(&self, name: impl std::fmt::Display) -> Self {
-        let separator = if self.place.is_empty() { "" } else { ": " };
-        Self { place: format!("{}{separator}{name}", self.place).into(), ..self.clone() }
-    }
-
-    pub fn expanded(&self, data: Vec<u8>) -> Self {
-        Self { data: data.into(), offset: 0, is_expanded: true, ..self.named("expanded") }
-    }
-
-    /// Places an error whose offset counts from this region's start.
-    pub fn locate(&self, error: Error) -> Error {
-        error.shifted(self.offset).within(&self.place)
-    }
-}
 
 /// The kinds of container.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -120,7 +48,8 @@ impl Walk {
                 true => "no GPU code: it is empty",
                 false => "no GPU code: not a code object, offload bundle, archive or host binary",
             };
-            return vec![Err(region.locate(Error::new(ErrorKind::Unrecognized, cause)))];
+            let error = Error::new(ErrorKind::Unrecognized, cause);
+            return vec![Err(if region.offset == 0 { error } else { region.locate(error) })];
         };
         let mut walk = Self(Vec::new());
         walk.container(kind, region);
@@ -132,7 +61,7 @@ impl Walk {
             let cause = format!("containers nest past the limit of {}", limits::CONTAINER_DEPTH);
             return self.report(region.locate(Error::new(ErrorKind::Limit, cause)));
         }
-        let region = &Region { depth: region.depth + 1, ..region.clone() };
+        let region = &region.deeper();
         let result = match kind {
             Kind::CodeObject => {
                 let content = Content::Parts(vec![Ok(Part::new(None, region.clone()))]);
@@ -151,6 +80,10 @@ impl Walk {
 
     pub fn push(&mut self, kind: BundleKind, region: Region, content: Content) {
         self.0.push(Ok(Bundle::new(self.0.len(), kind, region, content)));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     pub fn report(&mut self, error: Error) {

@@ -68,8 +68,12 @@ impl Elf {
     /// [`Elf::symbols`].
     pub fn relocations_for(&self, section: &Section) -> Result<Vec<Relocation>> {
         let mut relocations = Vec::new();
-        for table in self.sections.iter().filter(|table| table.info as usize == section.index) {
-            relocations.extend(self.relocations_in(table)?);
+        let subject = |table: usize| self.sections[table].info as usize;
+        let first = self.relocation_tables.partition_point(|&table| subject(table) < section.index);
+        for &table in
+            self.relocation_tables[first..].iter().take_while(|&&t| subject(t) == section.index)
+        {
+            relocations.extend(self.relocations_in(&self.sections[table])?);
         }
         Ok(relocations)
     }

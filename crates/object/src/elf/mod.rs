@@ -28,6 +28,8 @@ pub struct Elf {
     sections: Vec<Section>,
     /// The indexes of the loaded sections that have bytes in the file, by address.
     by_address: Vec<usize>,
+    /// The indexes of the relocation tables, by the section that they apply to.
+    relocation_tables: Vec<usize>,
 }
 
 /// A program header.
@@ -65,7 +67,10 @@ impl Elf {
         let has_bytes = |s: &&Section| s.is_loaded() && s.file_size() > 0;
         let mut by_address: Vec<_> = sections.iter().filter(has_bytes).map(|s| s.index).collect();
         by_address.sort_by_key(|&index| sections[index].address);
-        Ok(Self { data, header, sections, by_address })
+        let tables = sections.iter().filter(|section| section.is_relocations());
+        let mut relocation_tables: Vec<_> = tables.map(|table| table.index).collect();
+        relocation_tables.sort_by_key(|&index| sections[index].info);
+        Ok(Self { data, header, sections, by_address, relocation_tables })
     }
 
     /// The whole file.
