@@ -12,11 +12,13 @@ mod source;
 mod target_filter;
 mod visit;
 
+pub use choose::Chosen;
 pub use item::Item;
 pub use kernel_filter::{KernelFilter, Selection};
 pub use names::{Name, demangle_all};
 pub use source::{Inputs, Source};
 pub use target_filter::TargetFilter;
+pub use visit::OpenBundle;
 
 /// Names some of what is there, a line each, for the end of an error message.
 fn some_of(names: impl ExactSizeIterator<Item = impl AsRef<str>>) -> crate::output::Choices {

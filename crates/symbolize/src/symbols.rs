@@ -1,6 +1,7 @@
 //! The symbol table, by address.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use gpuobj_object::{CodeObject, SymbolKind};
 
@@ -24,34 +25,35 @@ pub(crate) struct Symbols(Vec<Symbol>);
 
 impl Symbols {
     pub fn read(object: &dyn CodeObject) -> gpuobj_object::Result<Self> {
+        // A vendor knows which of its function symbols are only labels, and where the others end.
+        let function_ends: HashMap<_, _> =
+            object.functions()?.into_iter().map(|f| ((f.address, f.name), f.code.end)).collect();
+        let read = |symbol: gpuobj_object::Symbol<'_>| {
+            let section = object.sections().get(symbol.section?)?;
+            let (kind, address, size) = (symbol.kind(), symbol.address, symbol.size);
+            let end = match kind {
+                SymbolKind::Func => *function_ends.get(&(address, symbol.name.clone()))?,
+                SymbolKind::Section => return None,
+                _ if size == 0 => section.addresses().end,
+                _ => address.saturating_add(size).min(section.addresses().end),
+            };
+            let is_code = section.is_code() && kind != SymbolKind::Object;
+            let is_placed = section.is_loaded() && section.addresses().contains(&address);
+            (is_placed && !symbol.name.is_empty()).then(|| Symbol {
+                name: symbol.name.into_owned(),
+                address,
+                size,
+                is_code,
+                end,
+            })
+        };
         let mut table = object.symbols()?;
         // Of aliases LLVM takes the largest, and then the last.
         table.sort_unstable_by_key(|symbol| (symbol.address, Reverse((symbol.size, symbol.index))));
-        let mut kept: Vec<Symbol> = Vec::new();
-        for symbol in table {
-            let Some(section) = symbol.section.and_then(|index| object.sections().get(index))
-            else {
-                continue;
-            };
-            let (kind, address, size) = (symbol.kind(), symbol.address, symbol.size);
-            let is_named_place = kind != SymbolKind::Section && !symbol.name.is_empty();
-            let is_within_last =
-                kept.last().is_some_and(|last| address - last.address < last.size.max(1));
-            if is_named_place
-                && !is_within_last
-                && section.is_loaded()
-                && section.addresses().contains(&address)
-            {
-                let length = if size == 0 { u64::MAX } else { size };
-                kept.push(Symbol {
-                    name: symbol.name.into_owned(),
-                    address,
-                    size,
-                    is_code: section.is_code() && kind != SymbolKind::Object,
-                    end: address.saturating_add(length).min(section.addresses().end),
-                });
-            }
-        }
+        let mut kept: Vec<Symbol> = table.into_iter().filter_map(read).collect();
+        kept.dedup_by(|next, last| {
+            next.address == last.address || last.size > 0 && next.address < last.end
+        });
         Ok(Self(kept))
     }
 

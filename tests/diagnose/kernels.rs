@@ -1,0 +1,80 @@
+//! Names and occupancy, from the binary to what `kernels` shows.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use std::fs;
+
+use gpuobj_demangle::demangle;
+use testkit::{RunExt, compile_opencl, inputs, llvm, tempdir};
+
+use crate::{gpuobj, rows};
+
+#[test]
+#[ignore = "needs LLVM 22 and the real libraries"]
+fn real_kernel_names_are_spelled_as_llvm_does() {
+    for input in [inputs::rocrand(), inputs::rocsparse(), inputs::jax(), inputs::bitsandbytes()] {
+        #[derive(serde::Deserialize)]
+        struct Kernel {
+            name: String,
+        }
+        let kernels: Vec<Kernel> =
+            serde_json::from_str(&gpuobj("kernels").arg(&input).arg("--json").text()).unwrap();
+        let names: BTreeSet<&str> = kernels.iter().map(|kernel| &*kernel.name).collect();
+        let theirs = llvm("llvm-cxxfilt").text_with(Vec::from_iter(names.clone()).join("\n"));
+        let equal =
+            names.iter().zip(theirs.lines()).filter(|&(name, text)| demangle(name) == text).count();
+        println!("{}: {equal} of {} are equal", input.display(), names.len());
+        assert!(equal > 0 && equal * 100 >= names.len() * 99);
+    }
+}
+
+#[test]
+#[ignore = "needs clang 22"]
+fn occupancy_from_the_binary_equals_clangs_comment() {
+    let fixed = |size| format!("reqd_work_group_size({size}, 1, 1)");
+    let mut source = String::new();
+    for (index, (attribute, register, lds_bytes)) in [
+        (fixed(256), "v0", 4),
+        (fixed(256), "v40", 4),
+        (fixed(64), "v128", 4),
+        (fixed(64), "s90", 4),
+        (fixed(128), "v0", 9000),
+        (fixed(896), "v0", 4),
+        ("amdgpu_flat_work_group_size(1, 512)".into(), "v0", 30_000),
+        ("amdgpu_waves_per_eu(1, 3)".into(), "v0", 4),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        let body = format!(
+            r#"local volatile char lds[{lds_bytes}]; lds[i] = 1; __asm volatile("" ::: "{register}");"#
+        );
+        writeln!(source, "kernel __attribute__(({attribute})) void k{index}(int i) {{ {body} }}")
+            .unwrap();
+    }
+    let dir = tempdir().unwrap();
+    for flags in [
+        &["-mcpu=gfx803"][..],
+        &["-mcpu=gfx906"],
+        &["-mcpu=gfx950"],
+        &["-mcpu=gfx1010"],
+        &["-mcpu=gfx1030", "-mcumode"],
+        &["-mcpu=gfx1100", "-mwavefrontsize64"],
+        &["-mcpu=gfx1201"],
+        &["-mcpu=gfx1250"],
+    ] {
+        let assembly = compile_opencl(dir.path(), "k", &source, &[flags, &["-S"]].concat());
+        let assembly = fs::read_to_string(assembly).unwrap();
+        let theirs: Vec<&str> =
+            assembly.lines().filter_map(|line| line.strip_prefix("; Occupancy: ")).collect();
+        let binary = compile_opencl(dir.path(), "k", &source, flags);
+        let kernels = rows(&gpuobj("kernels").arg(binary).arg("--json").text());
+        let ours: Vec<String> =
+            kernels.iter().map(|kernel| kernel["occupancy"].to_string()).collect();
+        assert_eq!(
+            (ours.len(), &ours),
+            (8, &theirs.iter().map(|&s| s.to_owned()).collect()),
+            "{flags:?}"
+        );
+    }
+}
