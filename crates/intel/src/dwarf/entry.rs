@@ -71,13 +71,13 @@ impl Entry<'_> {
             }
             wrappers.push(match current.tag()? {
                 _ if wrappers.len() == MOST_LINKS => break "...".to_owned(),
-                DW_TAG_pointer_type => " *".to_owned(),
-                DW_TAG_reference_type => " &".to_owned(),
-                DW_TAG_rvalue_reference_type => " &&".to_owned(),
-                DW_TAG_const_type => " const".to_owned(),
-                DW_TAG_volatile_type => " volatile".to_owned(),
-                DW_TAG_restrict_type => " restrict".to_owned(),
-                DW_TAG_array_type => current.dimensions()?,
+                gimli::DW_TAG_pointer_type => " *".to_owned(),
+                gimli::DW_TAG_reference_type => " &".to_owned(),
+                gimli::DW_TAG_rvalue_reference_type => " &&".to_owned(),
+                gimli::DW_TAG_const_type => " const".to_owned(),
+                gimli::DW_TAG_volatile_type => " volatile".to_owned(),
+                gimli::DW_TAG_restrict_type => " restrict".to_owned(),
+                gimli::DW_TAG_array_type => current.dimensions()?,
                 _ => break "(unnamed)".to_owned(),
             });
             next = current.follow(current.inherited(DW_AT_type)?);

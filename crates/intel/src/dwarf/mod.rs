@@ -81,7 +81,8 @@ impl SourceVariables {
             .map_err(|cause| Error::new(ErrorKind::Damaged, cause).within(".debug_info"))
     }
 
-    fn index(dwarf: gimli::Dwarf<Reader>) -> gimli::Result<Self> {
+    fn index(mut dwarf: gimli::Dwarf<Reader>) -> gimli::Result<Self> {
+        dwarf.populate_abbreviations_cache(gimli::AbbreviationsCacheStrategy::Duplicates);
         let (mut units, mut scopes, mut ranges) = (Vec::new(), Vec::new(), Vec::new());
         // Scopes can share a range list, which must not multiply the work.
         let most_ranges = dwarf.debug_info.reader().len() * 4;
@@ -96,13 +97,15 @@ impl SourceVariables {
                 open.truncate(open.partition_point(|scope| scope.0 < depth));
                 let parent: Option<&mut Scope> = open.last().map(|scope| &mut scopes[scope.1]);
                 let function = match (entry.tag(), parent) {
-                    (DW_TAG_variable | DW_TAG_formal_parameter, Some(parent)) => {
+                    (gimli::DW_TAG_variable | gimli::DW_TAG_formal_parameter, Some(parent)) => {
                         parent.variables.push(entry.offset());
                         continue;
                     }
-                    (DW_TAG_subprogram | DW_TAG_inlined_subroutine, _) => Some(entry.offset()),
-                    (DW_TAG_lexical_block, Some(parent)) => parent.function,
-                    (DW_TAG_compile_unit | DW_TAG_subroutine_type, _) => None,
+                    (gimli::DW_TAG_subprogram | gimli::DW_TAG_inlined_subroutine, _) => {
+                        Some(entry.offset())
+                    }
+                    (gimli::DW_TAG_lexical_block, Some(parent)) => parent.function,
+                    (gimli::DW_TAG_compile_unit | gimli::DW_TAG_subroutine_type, _) => None,
                     _ => continue,
                 };
                 let stated = entry.attr_value(DW_AT_INTEL_SIMD_WIDTH)?.and_then(|v| v.u8_value());
@@ -172,7 +175,7 @@ fn describe(
         function: function.transpose()?.flatten(),
         type_name: entry.type_name()?,
         line: entry.inherited(DW_AT_decl_line)?.and_then(|line| line.udata_value()),
-        is_parameter: entry.tag()? == DW_TAG_formal_parameter,
+        is_parameter: entry.tag()? == gimli::DW_TAG_formal_parameter,
         location,
         expression,
     }))

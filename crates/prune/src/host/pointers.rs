@@ -41,7 +41,10 @@ pub(super) struct Pointer<'a> {
 enum Source<'a> {
     Addend(&'a I64Bytes<LE>),
     InPlace,
-    Symbol { addend: i64 },
+    /// The value of a symbol in `.hip_fatbin`, which is changed with the other symbols.
+    Symbol,
+    /// Somewhere that can't be changed.
+    Fixed,
 }
 
 impl<'a> HostFile<'a> {
@@ -59,11 +62,18 @@ impl<'a> HostFile<'a> {
                 (elf::R_X86_64_RELATIVE, _) => {
                     (Some(addend as u64), Source::Addend(&rela.r_addend))
                 }
-                (elf::R_X86_64_64 | elf::R_X86_64_GLOB_DAT, symbol) => {
-                    let target = self.symbol_address(symbol)?;
-                    (target.map(|base| base.wrapping_add_signed(addend)), Source::Symbol { addend })
+                (elf::R_X86_64_64 | elf::R_X86_64_GLOB_DAT, index) => {
+                    let symbol = self.dynamic_symbol(index)?;
+                    let section = self.sections.iter().nth(symbol.st_shndx.get(LE).into());
+                    let in_fatbin =
+                        section.is_some_and(|section| std::ptr::eq(section, self.fatbin));
+                    let value = (symbol.st_shndx.get(LE) != elf::SHN_UNDEF)
+                        .then(|| symbol.st_value.get(LE));
+                    let source =
+                        if in_fatbin && addend == 0 { Source::Symbol } else { Source::Fixed };
+                    (value.map(|value| value.wrapping_add_signed(addend)), source)
                 }
-                _ => (None, Source::Symbol { addend }),
+                _ => (None, Source::Fixed),
             };
             pointers.push(Pointer { address: rela.r_offset.get(LE), target, source });
         }
@@ -93,15 +103,12 @@ impl<'a> HostFile<'a> {
         word.ok_or_else(|| unsupported!("the pointer at {address:#x} is outside the file"))
     }
 
-    /// The address of a dynamic symbol, if this file defines it.
-    fn symbol_address(&self, index: u32) -> Result<Option<u64>, Error> {
+    fn dynamic_symbol(&self, index: u32) -> Result<&'a Sym64<LE>, Error> {
         let offset = u64::from(index) * size_of::<Sym64<LE>>() as u64;
         let address =
             self.dynamic_value(elf::DT_SYMTAB).and_then(|table| table.checked_add(offset));
         let symbol = address.and_then(|address| self.loaded::<Sym64<LE>>(address, 1)?.first());
-        let symbol =
-            symbol.ok_or_else(|| unsupported!("dynamic symbol {index} is outside the file"))?;
-        Ok((symbol.st_shndx.get(LE) != elf::SHN_UNDEF).then(|| symbol.st_value.get(LE)))
+        symbol.ok_or_else(|| unsupported!("dynamic symbol {index} is outside the file"))
     }
 
     /// The symbols of both tables, each with the section that it is in.
@@ -168,8 +175,7 @@ impl<'a> HostFile<'a> {
                 "a relocation writes into .hip_fatbin, at {address:#x}"
             );
             let Some(target) = target.filter(|target| fatbin.contains(target)) else { continue };
-            let bundle = bundle_at(target)
-                .filter(|_| !matches!(source, Source::Symbol { addend } if *addend != 0));
+            let bundle = bundle_at(target).filter(|_| !matches!(source, Source::Fixed));
             let bundle = bundle.ok_or_else(|| {
                 unsupported!("the pointer at {address:#x} leads into .hip_fatbin, but not to a bundle's start")
             })?;
@@ -206,7 +212,9 @@ impl<'a> HostFile<'a> {
 
         for (symbol, section) in self.symbols()? {
             let address = symbol.st_value.get(LE);
-            if !std::ptr::eq(section, self.fatbin) || symbol.st_type() == elf::STT_SECTION {
+            // `_edata` and `_end` are said to be in the last section, and mark its old end.
+            let is_inside = std::ptr::eq(section, self.fatbin) && fatbin.contains(&address);
+            if !is_inside || symbol.st_type() == elf::STT_SECTION {
                 continue;
             }
             let bundle = bundle_at(address).ok_or_else(|| {
