@@ -9,6 +9,7 @@ mod diff;
 mod disasm;
 mod doctor;
 mod extract;
+mod generate;
 mod kernels;
 mod list;
 mod metadata;
@@ -51,6 +52,7 @@ enum Command {
     Registers(registers::Args),
     Core(core::Args),
     Visa(visa::Args),
+    Generate(generate::Args),
 }
 
 impl Cli {
@@ -75,6 +77,7 @@ impl Cli {
             Command::Registers(args) => args.run(),
             Command::Core(args) => args.run(),
             Command::Visa(args) => args.run(),
+            Command::Generate(args) => args.run(),
         }
     }
 }

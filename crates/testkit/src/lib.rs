@@ -4,6 +4,7 @@
 //! `scripts/test` runs those too, and a tool or input that is missing then fails the test.
 
 pub mod bench;
+pub mod disassembler;
 pub mod inputs;
 mod tools;
 

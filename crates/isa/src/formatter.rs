@@ -1,0 +1,98 @@
+//! From an instruction to LLVM's text.
+
+use crate::Instruction;
+use crate::rules::{BUFFER, Text};
+use crate::tables::MsbEffect;
+
+/// Writes instructions as LLVM 22 prints them, without the leading tab.
+///
+/// On gfx125x the text depends on the last `s_set_vgpr_msb` (`v1 /*v257*/`), so give a formatter the
+/// instructions in order, and [`reset`](Formatter::reset) it where a new function starts.
+#[derive(Clone, Debug)]
+pub struct Formatter {
+    msb: u8,
+    buffer: [u8; BUFFER],
+}
+
+impl Formatter {
+    /// The room that [`write`](Formatter::write) needs. It may grow in later versions.
+    pub const ROOM: usize = BUFFER;
+
+    /// A formatter that has seen no instruction.
+    pub fn new() -> Self {
+        Self { msb: 0, buffer: [0; BUFFER] }
+    }
+
+    /// Forgets the instructions so far.
+    pub fn reset(&mut self) {
+        self.msb = 0;
+    }
+
+    /// The instruction's text.
+    #[inline]
+    pub fn format(&mut self, instruction: &Instruction) -> &str {
+        let len = write(instruction, &mut self.msb, &mut self.buffer);
+        str::from_utf8(&self.buffer[..len]).unwrap_or_default()
+    }
+
+    /// Adds the instruction's text, which is ASCII, to `out`.
+    #[inline]
+    pub fn append(&mut self, instruction: &Instruction, out: &mut Vec<u8>) {
+        let len = write(instruction, &mut self.msb, &mut self.buffer);
+        out.extend_from_slice(&self.buffer[..len]);
+    }
+
+    /// Writes the instruction's text at the start of `out` and returns its length. The bytes after
+    /// the text are overwritten too. This is the fastest way, since it copies nothing.
+    #[inline]
+    pub fn write(&mut self, instruction: &Instruction, out: &mut [u8; Self::ROOM]) -> usize {
+        write(instruction, &mut self.msb, out)
+    }
+}
+
+impl Default for Formatter {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+#[inline]
+fn write(instruction: &Instruction, msb: &mut u8, out: &mut [u8; BUFFER]) -> usize {
+    let Instruction { form, shape, words, .. } = instruction;
+    let mut text = Text::new(out);
+    let (mnemonic, len) = form.padded_mnemonic();
+    text.padded(mnemonic, len);
+
+    // Most instructions are a few plain registers, whose names were rendered at build time.
+    let mut written = 0;
+    if (words.head() & shape.decorations == 0) & !instruction.has_literal_operand & (*msb == 0) {
+        text.byte(b' ');
+        for code in instruction.codes {
+            text.label(code.name());
+        }
+        written = usize::from(shape.plain);
+        text.back(if written == 0 { 1 } else { 2 });
+    }
+    let is_quiet = words.head() & shape.modifiers == shape.quiet;
+    let end = usize::from(if is_quiet { shape.always_shown } else { shape.slot_count });
+    if written < end {
+        write_slots(instruction, *msb, written..end, &mut text);
+    }
+
+    match form.msb {
+        MsbEffect::Keep => {}
+        MsbEffect::Set => *msb = words.short(0) as u8,
+        MsbEffect::Clear => *msb = 0,
+    }
+    text.end()
+}
+
+fn write_slots(instruction: &Instruction, msb: u8, range: std::ops::Range<usize>, text: &mut Text) {
+    let context = instruction.context(msb);
+    for &index in &context.chosen[range] {
+        let slot = &context.slots[usize::from(index)];
+        if slot.is_shown(context.words) {
+            slot.write(&context, text);
+        }
+    }
+}

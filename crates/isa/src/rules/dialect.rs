@@ -1,0 +1,75 @@
+//! What changes the meaning of a field from one processor or mode to another.
+
+use gpuobj_target::{Generation, Processor, WaveSize};
+
+/// A processor in one of its modes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Dialect {
+    pub processor: Processor,
+    pub generation: Generation,
+    pub wave: WaveSize,
+    pub true16: bool,
+    /// The most bytes that an instruction and its literal may take.
+    pub longest: u8,
+    /// Whether vector tuples start at even registers, as from gfx90a.
+    pub aligned_tuples: bool,
+    /// Whether 16-bit image components share a register.
+    pub packed_d16: bool,
+    /// Whether there are 64-bit literals and the flat scratch base, as on gfx125x.
+    pub literal64: bool,
+}
+
+impl Dialect {
+    /// The mode that LLVM assumes.
+    pub fn new(processor: Processor) -> Self {
+        let (generation, version) = (processor.generation(), processor.version());
+        let version = (version.major, version.minor, version.stepping);
+        Self {
+            processor,
+            generation,
+            wave: processor.default_wave_size(),
+            true16: generation == Generation::Gfx11,
+            longest: match version {
+                (10.., ..) => 20,
+                (9, 5.., _) => 16,
+                _ => 8,
+            },
+            aligned_tuples: matches!(version, (9, 0, 10) | (9, 4.., _) | (12, 5.., _)),
+            packed_d16: version >= (8, 1, 0),
+            literal64: version >= (12, 5, 0),
+        }
+    }
+
+    /// Processors before gfx10 stay at 64 lanes.
+    pub fn with_wave(self, wave: WaveSize) -> Self {
+        if self.generation >= Generation::Gfx10 { Self { wave, ..self } } else { self }
+    }
+
+    /// Processors before gfx11 have no true16 syntax.
+    pub fn with_true16(self, true16: bool) -> Self {
+        Self { true16: true16 && self.generation >= Generation::Gfx11, ..self }
+    }
+
+    /// A number below 4 for the wave size and true16 together.
+    pub fn mode(self) -> usize {
+        usize::from(self.wave == WaveSize::Wave32) | usize::from(self.true16) << 1
+    }
+
+    /// The processor in this mode, or in the nearest one that it has.
+    pub fn with_mode(self, mode: usize) -> Self {
+        let wave = if mode & 1 == 1 { WaveSize::Wave32 } else { WaveSize::Wave64 };
+        self.with_wave(wave).with_true16(mode & 2 != 0)
+    }
+
+    /// Every mode that a processor has.
+    pub fn modes(processor: Processor) -> impl Iterator<Item = Self> {
+        let real =
+            move |mode| Some(Self::new(processor).with_mode(mode)).filter(|d| d.mode() == mode);
+        (0..4).filter_map(real)
+    }
+
+    /// The number of scalar registers that hold a bit for each lane.
+    pub fn mask_dwords(self) -> u8 {
+        (self.wave.lanes() / 32) as u8
+    }
+}
