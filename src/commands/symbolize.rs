@@ -1,6 +1,5 @@
 //! `gpuobj symbolize`
 
-mod address;
 mod answer;
 
 use std::io::{self, BufRead, BufReader, Write};
@@ -12,8 +11,8 @@ use anyhow::{Context, Result, ensure};
 use gpuobj_intel::SourceVariables;
 use gpuobj_symbolize::Symbolizer;
 
-use self::answer::{Answer, Data, Frame, Place};
-use crate::input::{Chosen, Inputs, Item, KernelFilter, TargetFilter, demangle_all};
+use self::answer::{Answer, Data, Frame, Name, Place};
+use crate::input::{Chosen, Inputs, Item, KernelFilter, TargetFilter, address, demangle_all};
 use crate::output::{self, Hex, JsonArray};
 
 /// Find the function, source line and inline frames of code addresses, and the variable of data addresses
@@ -176,8 +175,11 @@ impl Resolver<'_> {
         answer
     }
 
-    fn name(&self, mangled: &str) -> String {
-        if self.demangles { demangle_all([mangled])[0].demangled().into() } else { mangled.into() }
+    fn name(&self, mangled: &str) -> Name {
+        match self.demangles {
+            true => Name::Demangled(demangle_all([mangled]).remove(0)),
+            false => Name::Mangled(mangled.to_owned()),
+        }
     }
 
     /// The code object's own address. One that is outside it gets a warning.

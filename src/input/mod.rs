@@ -4,6 +4,7 @@
 //! lets through, and its `one_object` and `one_kernel` serve the commands that need exactly one.
 //! Damage is reported as it is met, the rest goes on, and the exit status becomes 2.
 
+pub mod address;
 mod choose;
 mod item;
 mod kernel_filter;

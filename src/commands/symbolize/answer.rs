@@ -1,13 +1,16 @@
 //! What is known of one address, as JSON and as text.
 
 use std::io::{self, Write};
+use std::ops::Deref;
+use std::sync::Arc;
 
 use gpuobj_intel::SourceVariable;
 use gpuobj_symbolize::Location;
 use serde::Serialize;
 use serde::ser::SerializeMap;
 
-use crate::output::style::{DIM, HEADING, paint};
+use crate::input;
+use crate::output::style::{HEADING, paint};
 use crate::output::{Hex, escape};
 
 const UNKNOWN: &str = "??";
@@ -24,7 +27,7 @@ pub struct Answer<'a> {
 
 #[derive(Serialize)]
 pub struct Frame<'a> {
-    pub function: Option<String>,
+    pub function: Option<Name>,
     #[serde(flatten)]
     pub place: Place<'a>,
 }
@@ -32,12 +35,34 @@ pub struct Frame<'a> {
 /// The variable that holds a data address.
 #[derive(Serialize)]
 pub struct Data<'a> {
-    pub name: String,
+    pub name: Name,
     /// Of the address, from the variable's start.
     pub offset: u64,
     pub size: u64,
     #[serde(flatten)]
     pub place: Place<'a>,
+}
+
+pub enum Name {
+    Mangled(String),
+    Demangled(Arc<input::Name>),
+}
+
+impl Deref for Name {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        match self {
+            Self::Mangled(name) => name,
+            Self::Demangled(name) => name,
+        }
+    }
+}
+
+impl Serialize for Name {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self)
+    }
 }
 
 pub struct Place<'a>(pub Option<Location<'a>>);
@@ -54,8 +79,10 @@ impl Serialize for Place<'_> {
 
 impl Place<'_> {
     fn write(&self, out: &mut impl Write, lead: &str) -> io::Result<()> {
-        let Some(location) = self.0 else { return Ok(()) };
-        writeln!(out, "      {} {}", paint(DIM, lead), escape(&location.to_string()))
+        let Some(mut location) = self.0 else { return Ok(()) };
+        let file = escape(location.file);
+        location.file = &file;
+        writeln!(out, "      {lead} {location}")
     }
 }
 
@@ -92,7 +119,7 @@ impl Answer<'_> {
         for (depth, frame) in self.frames.iter().enumerate() {
             let function = escape(frame.function.as_deref().unwrap_or(UNKNOWN));
             let note = if depth + 1 < self.frames.len() { " (inlined)" } else { "" };
-            writeln!(out, "  #{depth:<2} {function}{}", paint(DIM, note))?;
+            writeln!(out, "  #{depth:<2} {function}{note}")?;
             frame.place.write(out, "at")?;
         }
         if let Some(Data { name, offset, size, place }) = &self.data {

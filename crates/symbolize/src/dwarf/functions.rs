@@ -23,7 +23,8 @@ pub(super) struct Function {
 
 /// A function, or a call that was inlined into one.
 pub(super) struct Scope {
-    pub entry: UnitOffset,
+    /// The entry to take its name from, which all calls of one function share.
+    pub origin: UnitOffset,
     /// Where its caller calls it.
     pub call_site: Place,
     caller: Option<usize>,
@@ -90,10 +91,10 @@ impl CallTree {
             let is_scope = depth == 0 || abbreviation.tag() == gimli::DW_TAG_inlined_subroutine;
             while open.pop_if(|(outer, _)| *outer >= depth).is_some() {}
             if is_scope && nested_function.is_none() {
-                let call_site = reader.read_scope(abbreviation, scopes.len())?;
+                let (call_site, origin) = reader.read_scope(abbreviation, scopes.len())?;
                 let caller = open.last().map(|&(_, index)| index);
                 open.push((depth, scopes.len()));
-                scopes.push(Scope { entry, call_site, caller });
+                scopes.push(Scope { origin: origin.unwrap_or(entry), call_site, caller });
             } else {
                 reader.entries.skip_attributes(abbreviation.attributes())?;
             }
@@ -130,9 +131,14 @@ impl<'unit, 'data> ScopeReader<'unit, 'data> {
         Ok(Self { unit, entries: unit.unit.entries_raw(start)?, ranges: Vec::new() })
     }
 
-    /// Files the entry's ranges under `index`, and returns its call site.
-    fn read_scope(&mut self, abbreviation: &gimli::Abbreviation, index: usize) -> Result<Place> {
+    /// Files the entry's ranges under `index`, and returns its call site and abstract origin.
+    fn read_scope(
+        &mut self,
+        abbreviation: &gimli::Abbreviation,
+        index: usize,
+    ) -> Result<(Place, Option<UnitOffset>)> {
         let (mut low, mut high, mut call_site) = (None, None, Place::default());
+        let mut origin = None;
         for &specification in abbreviation.attributes() {
             let attribute = self.entries.read_attribute(specification)?;
             let number = || attribute.udata_value().map_or(0, narrow);
@@ -143,6 +149,11 @@ impl<'unit, 'data> ScopeReader<'unit, 'data> {
                 gimli::DW_AT_call_file => call_site.file = number(),
                 gimli::DW_AT_call_line => call_site.line = number(),
                 gimli::DW_AT_call_column => call_site.column = number(),
+                gimli::DW_AT_abstract_origin
+                    if let AttributeValue::UnitRef(entry) = attribute.value() =>
+                {
+                    origin = Some(entry)
+                }
                 _ => {}
             }
         }
@@ -153,7 +164,7 @@ impl<'unit, 'data> ScopeReader<'unit, 'data> {
             };
             self.ranges.extend(high.map(|high| (low..high, index)));
         }
-        Ok(call_site)
+        Ok((call_site, origin))
     }
 
     fn read_range_list(&mut self, list: AttributeValue<Slice<'data>>, index: usize) -> Result<()> {

@@ -8,8 +8,9 @@ mod lines;
 mod variables;
 
 use std::borrow::Cow;
+use std::collections::hash_map::{Entry, HashMap};
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use gimli::{AttributeValue, DwAt, UnitOffset};
 
@@ -61,6 +62,7 @@ struct Unit<'data> {
     lines: OnceLock<Result<Lines>>,
     functions: OnceLock<Result<Functions>>,
     variables: OnceLock<Result<Variables>>,
+    names: Mutex<HashMap<UnitOffset, Option<Cow<'data, str>>>>,
 }
 
 /// An attribute, and the unit that gives its value a meaning.
@@ -105,13 +107,13 @@ impl<'data> DebugInfo<'data> {
         };
         let row = unit.lines(&self.dwarf)?.within(address..address.saturating_add(1)).next();
         let mut location = row.and_then(|(_, place)| self.locate(unit, place));
-        let mut frames = Vec::new();
+        let mut frames = Vec::with_capacity(8);
         let mut add_scopes = || -> Result<_> {
             let raw = unit.raw.unit_ref(&self.dwarf);
             let functions = cached(&unit.functions, || Functions::read(raw))?;
             let Some(function) = functions.at(address) else { return Ok(None) };
             for scope in function.scopes(raw, address)? {
-                frames.push(Frame { function: self.name(unit, scope.entry)?, location });
+                frames.push(Frame { function: self.name(unit, scope.origin)?, location });
                 location = self.locate(unit, scope.call_site);
             }
             Ok(Some(function.start))
@@ -167,8 +169,16 @@ impl<'data> DebugInfo<'data> {
         Some(Location { file, line: place.line, column: place.column })
     }
 
-    /// A function's mangled name, or else its plain one.
     fn name(&self, unit: &Unit<'data>, entry: UnitOffset) -> Result<Option<Cow<'data, str>>> {
+        let mut names = unit.names.lock().unwrap_or_else(PoisonError::into_inner);
+        Ok(match names.entry(entry) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(slot) => slot.insert(self.read_name(unit, entry)?).clone(),
+        })
+    }
+
+    /// A function's mangled name, or else its plain one.
+    fn read_name(&self, unit: &Unit<'data>, entry: UnitOffset) -> Result<Option<Cow<'data, str>>> {
         for names in
             [&[gimli::DW_AT_linkage_name, gimli::DW_AT_MIPS_linkage_name][..], &[gimli::DW_AT_name]]
         {
@@ -231,6 +241,7 @@ impl<'data> Unit<'data> {
             lines: OnceLock::new(),
             functions: OnceLock::new(),
             variables: OnceLock::new(),
+            names: Mutex::default(),
         }
     }
 
