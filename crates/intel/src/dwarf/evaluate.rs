@@ -60,9 +60,8 @@ enum Entry {
     Register(Register),
     /// The content of so many bits of a register.
     Bits(Subregister, u64),
-    /// What `DW_OP_stack_value` or `DW_OP_implicit_value` made of an entry. IGC may go on to
-    /// compute with it, and leaves one for each element of a vector.
-    Result(Place, Option<Sum>),
+    /// The operand of `DW_OP_implicit_value`.
+    Implicit(Place),
 }
 
 impl Entry {
@@ -75,10 +74,20 @@ impl Entry {
             .then_some(Self::Number(Sum { unknown: Some(text), constant }))
     }
 
+    fn place(self, is_value: bool) -> Option<Place> {
+        Some(match (self, is_value) {
+            (Self::Implicit(place), _) => place,
+            (Self::Register(register), _) => Place::Register(Subregister { register, bit: 0 }),
+            (Self::Bits(start, _), true) => Place::Register(start),
+            (value, true) => Place::Value(value.number()?),
+            (address, false) => Place::Memory(address.number()?),
+        })
+    }
+
     fn number(self) -> Option<Sum> {
         let unknown = match self {
             Self::Number(sum) => return Some(sum),
-            Self::Result(_, sum) => return sum,
+            Self::Implicit(_) => return None,
             Self::Register(register) => register.to_string(),
             Self::Bits(start, bits) => format!("{start}:u{bits}"),
         };
@@ -88,13 +97,19 @@ impl Entry {
 
 struct Machine {
     lane: u8,
-    stack: Vec<Entry>,
+    /// Each entry, and whether `DW_OP_stack_value` has made it a value rather than an address.
+    /// IGC may go on to compute with a value, and leaves one for each element of a vector.
+    stack: Vec<(Entry, bool)>,
     pieces: Vec<Piece>,
 }
 
 impl Machine {
+    fn pop(&mut self) -> Option<Entry> {
+        Some(self.stack.pop()?.0)
+    }
+
     fn pop_number(&mut self) -> Option<Sum> {
-        self.stack.pop()?.number()
+        self.pop()?.number()
     }
 
     fn pop_constant(&mut self) -> Option<u64> {
@@ -103,12 +118,8 @@ impl Machine {
     }
 
     fn pick(&self, depth: u64) -> Option<Entry> {
-        self.stack
-            .iter()
-            .rev()
-            .nth(depth.try_into().ok()?)
-            .filter(|e| !matches!(e, Entry::Result(_, None)))
-            .cloned()
+        let (entry, _) = self.stack.iter().rev().nth(depth.try_into().ok()?)?;
+        (!matches!(entry, Entry::Implicit(_))).then(|| entry.clone())
     }
 
     fn run(&mut self, operation: &Operation<'_>) -> Option<()> {
@@ -122,7 +133,7 @@ impl Machine {
             (dw::DW_OP_dup, _) => self.pick(0)?,
             (dw::DW_OP_over, _) => self.pick(1)?,
             (dw::DW_OP_pick, Unsigned(depth)) => self.pick(depth)?,
-            (dw::DW_OP_swap, _) => self.stack.remove(self.stack.len().checked_sub(2)?),
+            (dw::DW_OP_swap, _) => self.stack.remove(self.stack.len().checked_sub(2)?).0,
 
             (dw::DW_OP_piece, Unsigned(size)) => return self.finish_piece(size.checked_mul(8), 0),
             (dw::DW_OP_bit_piece, Bits(size, offset)) => {
@@ -141,7 +152,7 @@ impl Machine {
             (intel::REGS, _) => Entry::Register(Register(self.pop_constant()?)),
             (intel::PUSH_BIT_PIECE_STACK, _) => {
                 let (size, bit) = (self.pop_constant()?, self.pop_constant()?);
-                let Entry::Register(register) = self.stack.pop()? else { return None };
+                let Entry::Register(register) = self.pop()? else { return None };
                 Entry::Bits(Subregister { register, bit }, size)
             }
             (intel::REGVAL_BITS, Unsigned(size)) => {
@@ -161,14 +172,8 @@ impl Machine {
                 let sum = self.pop_number()?;
                 Entry::Number(Sum { constant: sum.constant.wrapping_add_unsigned(addend), ..sum })
             }
-            (dw::DW_OP_implicit_value, Block(bytes)) => Entry::Result(Place::constant(bytes), None),
-            (dw::DW_OP_stack_value, _) => match self.stack.pop()? {
-                result @ Entry::Result(..) => result,
-                bits @ Entry::Bits(start, _) => {
-                    Entry::Result(Place::Register(start), bits.number())
-                }
-                other => other.number().map(|n| Entry::Result(Place::Value(n.clone()), Some(n)))?,
-            },
+            (dw::DW_OP_implicit_value, Block(bytes)) => Entry::Implicit(Place::constant(bytes)),
+            (dw::DW_OP_stack_value, _) => self.pop()?,
             (_, Unsigned(value)) if opcode <= dw::DW_OP_consts => Entry::constant(value as i64),
             (_, Signed(value)) if opcode <= dw::DW_OP_consts => Entry::constant(value),
             (_, Signed(offset)) => {
@@ -180,12 +185,13 @@ impl Machine {
                 _ => self.combine(opcode)?,
             },
         };
-        self.stack.push(result);
+        self.stack
+            .push((result, matches!(opcode, dw::DW_OP_stack_value | dw::DW_OP_implicit_value)));
         Some(())
     }
 
     fn load(&mut self, bits: u64) -> Option<Entry> {
-        match self.stack.pop()? {
+        match self.pop()? {
             Entry::Register(register) => Some(Entry::Bits(Subregister { register, bit: 0 }, bits)),
             address => Entry::unknown(format!("[{}]:u{bits}", address.number()?), 0),
         }
@@ -193,7 +199,14 @@ impl Machine {
 
     fn combine(&mut self, opcode: DwOp) -> Option<Entry> {
         let (_, symbol, fold) = BINARY_OPERATIONS.iter().find(|row| row.0 == opcode)?;
-        let (right, left) = (self.pop_number()?, self.pop_number()?);
+        let (right, left) = (self.pop_number()?, self.pop()?);
+        let mask = right.constant as u64;
+        if let (dw::DW_OP_and, Entry::Bits(start, bits), None) = (opcode, &left, &right.unknown)
+            && mask.checked_add(1).is_some_and(u64::is_power_of_two)
+        {
+            return Some(Entry::Bits(*start, u64::from(mask.count_ones()).min(*bits)));
+        }
+        let left = left.number()?;
         let folded = fold(left.constant, right.constant);
         match (opcode, &left.unknown, &right.unknown) {
             (_, None, None) => folded.map(Entry::constant),
@@ -214,9 +227,7 @@ impl Machine {
     fn finish_piece(&mut self, bits: Option<u64>, offset: u64) -> Option<()> {
         let last = match self.stack.pop() {
             None => Place::OptimizedOut,
-            Some(Entry::Register(register)) => Place::Register(Subregister { register, bit: 0 }),
-            Some(Entry::Result(place, _)) => place,
-            Some(address) => Place::Memory(address.number()?),
+            Some((entry, is_value)) => entry.place(is_value)?,
         };
         let place = match last {
             Place::Register(start) => {
@@ -230,10 +241,9 @@ impl Machine {
             _ => return None,
         };
         let first = self.pieces.len();
-        self.pieces.extend(self.stack.drain(..).filter_map(|element| match element {
-            Entry::Result(place, _) => Some(Piece { place, bits: None }),
-            _ => None,
-        }));
+        for (element, _) in self.stack.drain(..).filter(|(_, is_value)| *is_value) {
+            self.pieces.push(Piece { place: element.place(true)?, bits: None });
+        }
         let bits = bits.filter(|_| self.pieces.len() == first);
         self.pieces.push(Piece { place, bits });
         Some(())
@@ -244,14 +254,7 @@ impl Machine {
 pub fn describe(expression: &Expression<'_>, simd_width: u8) -> Option<String> {
     let by_lane = expression.operations.iter().any(|op| op.opcode == intel::PUSH_SIMD_LANE);
     let lanes = (0..if by_lane { simd_width } else { 1 }).map(|lane| evaluate(expression, lane));
-    let mut lanes = lanes.collect::<Option<Vec<_>>>()?;
-    for pieces in &mut lanes {
-        // IGC picks a subregister with a lone piece, whose size is just the variable's.
-        if let [whole] = &mut pieces[..] {
-            whole.bits = None;
-        }
-    }
-    Some(super::place::describe(&lanes))
+    Some(super::place::describe(&lanes.collect::<Option<Vec<_>>>()?))
 }
 
 #[cfg(test)]
@@ -266,7 +269,7 @@ mod tests {
     #[test]
     fn expressions_of_igc_1_0_become_formulas() {
         for (hex, simd_width, expected) in [
-            ("64 9d 40 80 02", 8, "r4.32"),
+            ("64 9d 40 80 02", 8, "r4.32 (64 bits)"),
             ("9e 08 07 00 00 00 00 00 00 00", 8, "value 7"),
             ("90 8f 01 08 80 08 40 ec 23 10 ed 34 1e 22 23 20", 8, "[r127.16:u64 + 48 + 4*lane]"),
             ("ed 33 25 23 17 eb ed 37 1a 08 20 1e 08 20 ec 9f", 8, "r7.0+4*lane"),
@@ -277,7 +280,13 @@ mod tests {
                 "lanes 0-7: r106.0+4*lane; lanes 8-15: r107.0+4*(lane-8); \
                  lanes 16-23: r104.0+4*(lane-16); lanes 24-31: r105.0+4*(lane-24)",
             ),
-            ("90 60 94 04 0a ff ff 1a 23 08 9f", 8, "value (r80.0:u32 & 0xffff) + 8"),
+            ("90 60 94 04 0a ff ff 1a 23 08 9f", 8, "value r80.0:u16 + 8"),
+            (
+                "ed 34 25 23 75 eb ed 3f 1a 08 20 1e 08 20 ec 9f 0c ff ff ff ff 1a 08 ff 1a 9f",
+                16,
+                "r101.0+4*lane",
+            ),
+            ("76 04 08 f0 1a 06", 8, "[[((scratch_base + 4) & 240)]:u64]"),
             (
                 "30 9f 9d 10 00 93 02 61 93 04",
                 8,
@@ -292,7 +301,7 @@ mod tests {
     fn the_other_intel_operations_take_their_operands_from_the_stack() {
         let regval_bits = "08 8f 0a 00 01 fe 40 23 10 ed 38 1e 22";
         assert_eq!(place(regval_bits, 16).unwrap(), "[r127.32:u64 + 16 + 8*lane]");
-        assert_eq!(place("43 eb ed 08 20 1e 08 20 ef", 8).unwrap(), "r3.0+4*lane");
+        assert_eq!(place("43 eb ed 08 20 1e 08 20 ef", 8).unwrap(), "r3.0+4*lane (32 bits)");
         assert_eq!(
             place("61 34 ee 76 08 32 ee", 8).unwrap(),
             "r1.0 (32 bits), [scratch_base + 8] (16 bits)"

@@ -67,7 +67,8 @@ impl fmt::Display for Sum {
             (None, small @ -9999..=9999) => write!(f, "{small}"),
             (None, large) => write!(f, "{large:#x}"),
             (Some(unknown), 0) => f.write_str(unknown),
-            (Some(unknown), constant) => write!(f, "{unknown} {sign} {}", constant.unsigned_abs()),
+            (Some(unknown), small @ -9999..=9999) => write!(f, "{unknown} {sign} {}", small.abs()),
+            (Some(unknown), large) => write!(f, "{unknown} {sign} {:#x}", large.unsigned_abs()),
         }
     }
 }
