@@ -1,19 +1,18 @@
 //! `gpuobj kernels`
 
+mod table;
+
 use std::cmp::Reverse;
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anstyle::Style;
 use anyhow::Result;
 use gpuobj_object::{CodeObject, Resources};
 use gpuobj_target::{Occupancy, Processor, Resource};
-use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 use crate::input::{Inputs, Item, KernelFilter, Name, TargetFilter, demangle_all};
-use crate::output::{self, Column, JsonArray, JsonRows, Table, escape, style};
+use crate::output::{self, JsonArray, JsonFields, JsonRows};
 
 /// Show each kernel's registers, spills, memory and occupancy
 #[derive(clap::Args)]
@@ -95,7 +94,7 @@ impl Args {
 
         let mut array = JsonArray::new();
         if self.json && self.sort.is_none() {
-            let serialize = |item: &Item, object: &_| JsonRows::of(rows_of(item, object)?);
+            let serialize = |item: &Item, object: &_| to_json(&rows_of(item, object)?);
             inputs.for_each_object(&self.targets, serialize, |_, rows| array.append(&rows))?;
             return array.finish().map(|()| ExitCode::SUCCESS);
         }
@@ -109,12 +108,12 @@ impl Args {
             key.sort(&mut rows);
         }
         if self.json {
-            rows.iter().try_for_each(|row| array.push(row))?;
+            rows.chunks(1024).try_for_each(|rows| array.append(&to_json(rows)?))?;
             array.finish()?;
         } else if rows.is_empty() {
             output::note(if self.spills { "no kernel spills" } else { "no kernels" });
         } else {
-            print(&rows, inputs.is_several())?;
+            table::print(&rows, inputs.is_several())?;
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -192,28 +191,25 @@ impl Row {
             (None, Some(_)) => "only another workgroup size would gain a wave".into(),
         })
     }
-}
 
-impl Serialize for Row {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut row = serializer.serialize_struct("Row", 0)?;
+    fn write_json(&self, row: &mut JsonFields<'_>) -> Result<()> {
         let resources = &self.resources;
-        row.serialize_field("name", self.name.mangled())?;
-        row.serialize_field("demangled", self.name.demangled())?;
-        row.serialize_field("target", &self.origin.target)?;
-        row.serialize_field("file", &*self.origin.file)?;
-        row.serialize_field("bundle", &self.origin.bundle)?;
-        row.serialize_field("vgprs", &resources.vgprs)?;
-        row.serialize_field("agprs", &resources.agprs)?;
-        row.serialize_field("sgprs", &resources.sgprs)?;
-        row.serialize_field("vgpr_spills", &resources.vgpr_spills)?;
-        row.serialize_field("sgpr_spills", &resources.sgpr_spills)?;
-        row.serialize_field("lds_bytes", &resources.lds_bytes)?;
-        row.serialize_field("scratch_bytes", &resources.scratch_bytes)?;
-        row.serialize_field("wavefront_size", &resources.wavefront_size)?;
-        row.serialize_field("code_bytes", &self.code_bytes)?;
-        row.serialize_field("occupancy", &self.occupancy.map(|occupancy| occupancy.waves))?;
-        row.serialize_field("limited_by", &self.limited_by())?;
+        row.text("name", self.name.mangled())?;
+        row.text("demangled", self.name.demangled())?;
+        row.text("target", &self.origin.target)?;
+        row.text("file", &self.origin.file)?;
+        row.value("bundle", self.origin.bundle)?;
+        row.value("vgprs", resources.vgprs)?;
+        row.value("agprs", resources.agprs)?;
+        row.value("sgprs", resources.sgprs)?;
+        row.value("vgpr_spills", resources.vgpr_spills)?;
+        row.value("sgpr_spills", resources.sgpr_spills)?;
+        row.value("lds_bytes", resources.lds_bytes)?;
+        row.value("scratch_bytes", resources.scratch_bytes)?;
+        row.value("wavefront_size", resources.wavefront_size)?;
+        row.value("code_bytes", self.code_bytes)?;
+        row.value("occupancy", self.occupancy.map(|occupancy| occupancy.waves))?;
+        row.value("limited_by", self.limited_by())?;
         for (name, value) in [
             ("simd_width", resources.simd_width),
             ("grf_count", resources.grf_count),
@@ -221,94 +217,15 @@ impl Serialize for Row {
             ("spill_bytes", resources.spill_bytes),
         ] {
             if let Some(value) = value {
-                row.serialize_field(name, &value)?;
+                row.value(name, value)?;
             }
         }
-        row.end()
+        Ok(())
     }
 }
 
-fn cell(value: Option<impl ToString>) -> String {
-    value.map(|value| value.to_string()).unwrap_or_default()
-}
-
-fn spills(resources: &Resources) -> String {
-    match (resources.vgpr_spills, resources.sgpr_spills) {
-        (Some(0), Some(0)) => "0".into(),
-        (Some(vgprs), Some(sgprs)) => format!("{vgprs}v {sgprs}s"),
-        (vgprs, sgprs) => cell(vgprs.or(sgprs)),
-    }
-}
-
-/// A `+` marks a stack that can grow past the fixed size.
-fn scratch(resources: &Resources) -> String {
-    cell(resources.scratch_bytes)
-        + if resources.uses_dynamic_stack == Some(true) { "+" } else { "" }
-}
-
-fn print(rows: &[Row], shows_files: bool) -> Result<()> {
-    let has_agprs = rows.iter().any(|row| row.resources.agprs > Some(0));
-    let mut table = Table::new([
-        Column::path("FILE"),
-        Column::text("TARGET"),
-        Column::number("SIMD"),
-        Column::number("GRFS"),
-        Column::number("VGPRS"),
-        Column::number("AGPRS").optional(),
-        Column::number("SGPRS"),
-        Column::number("SPILLS"),
-        Column::number("SPILL BYTES"),
-        Column::number("LDS"),
-        Column::number("SLM"),
-        Column::number("SCRATCH").optional(),
-        Column::number("OCC"),
-        Column::text("LIMIT").optional(),
-        Column::number("CODE").optional(),
-        Column::number("WAVE").optional(),
-        Column::name("KERNEL"),
-    ]);
-    for row @ Row { origin, resources, .. } in rows {
-        let plain = |text| (Style::new(), text);
-        let spill_style = if resources.spills() { style::BAD } else { Style::new() };
-        table.push_styled([
-            plain(cell(shows_files.then_some(&origin.file))),
-            plain(origin.target.clone()),
-            plain(cell(resources.simd_width)),
-            plain(cell(resources.grf_count)),
-            plain(cell(resources.vgprs)),
-            plain(cell(resources.agprs.filter(|_| has_agprs))),
-            plain(cell(resources.sgprs)),
-            (spill_style, spills(resources)),
-            (spill_style, cell(resources.spill_bytes)),
-            plain(cell(resources.lds_bytes)),
-            plain(cell(resources.slm_bytes)),
-            plain(scratch(resources)),
-            plain(cell(row.occupancy.map(|occupancy| occupancy.waves))),
-            (style::WARNING, cell(row.limited_by())),
-            plain(cell(row.code_bytes)),
-            plain(cell(resources.wavefront_size)),
-            plain(row.name.demangled().to_owned()),
-        ]);
-    }
-    let mut out = output::stdout();
-    table.write(&mut out)?;
-    if rows.iter().all(|row| row.name.mangled() == rows[0].name.mangled()) {
-        write_advice(&mut out, rows)?;
-    }
-    Ok(out.flush()?)
-}
-
-/// For a single kernel: its whole name, and on each target what would gain it a wave.
-fn write_advice(out: &mut impl Write, rows: &[Row]) -> Result<()> {
-    let advice = |row: &Row| Some(format!("{}: {}", escape(&row.origin.target), row.advice()?));
-    let mut seen = std::collections::HashSet::new();
-    for line in rows.iter().filter_map(advice) {
-        if seen.is_empty() {
-            writeln!(out, "\n{}", style::paint(style::HEADING, escape(rows[0].name.demangled())))?;
-        }
-        if seen.insert(line.clone()) {
-            writeln!(out, "  {line}")?;
-        }
-    }
-    Ok(())
+fn to_json(rows: &[Row]) -> Result<JsonRows> {
+    let mut json = JsonRows::default();
+    rows.iter().try_for_each(|row| json.push_fields(|fields| row.write_json(fields)))?;
+    Ok(json)
 }

@@ -40,6 +40,49 @@ impl JsonRows {
         self.0.extend(b",\n");
         Ok(serde_json::to_writer(&mut self.0, row)?)
     }
+
+    /// Adds a row field by field, which for rows with long names takes a third of serde's time.
+    pub fn push_fields(
+        &mut self,
+        fill: impl FnOnce(&mut JsonFields<'_>) -> Result<()>,
+    ) -> Result<()> {
+        self.0.extend(b",\n{");
+        fill(&mut JsonFields(&mut self.0))?;
+        self.0.pop_if(|last| *last == b',');
+        self.0.push(b'}');
+        Ok(())
+    }
+}
+
+/// A row being written. Keys must need no escaping.
+pub struct JsonFields<'a>(&'a mut Vec<u8>);
+
+impl JsonFields<'_> {
+    #[inline]
+    fn put<const N: usize>(&mut self, pieces: [&str; N]) {
+        pieces.iter().for_each(|piece| self.0.extend_from_slice(piece.as_bytes()));
+    }
+
+    #[inline]
+    pub fn value(&mut self, key: &'static str, value: impl Serialize) -> Result<()> {
+        self.put(["\"", key, "\":"]);
+        serde_json::to_writer(&mut *self.0, &value)?;
+        self.0.push(b',');
+        Ok(())
+    }
+
+    #[inline]
+    pub fn text(&mut self, key: &'static str, text: &str) -> Result<()> {
+        // Without an early exit, this is vectorized.
+        if text
+            .bytes()
+            .fold(false, |any, byte| any | (byte < b' ') | (byte == b'"') | (byte == b'\\'))
+        {
+            return self.value(key, text);
+        }
+        self.put(["\"", key, "\":\"", text, "\","]);
+        Ok(())
+    }
 }
 
 /// An array that is printed as its rows come. If it is dropped after some rows, as on an error, it

@@ -12,7 +12,7 @@ use std::io::{self, BufWriter, Write};
 
 pub use file::write_file;
 pub use gpuobj_object::escape;
-pub use json::{Hex, JsonArray, JsonRows, print_json};
+pub use json::{Hex, JsonArray, JsonFields, JsonRows, print_json};
 pub use messages::{Choices, exit_status, note, or_report, report, unless_reported, warn};
 pub use progress::Progress;
 pub use table::{Column, Table};

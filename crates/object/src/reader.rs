@@ -76,6 +76,14 @@ pub(crate) fn until_nul(bytes: &[u8]) -> &[u8] {
     &bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())]
 }
 
+/// The number of zeros at the start, unless there is nothing else. Padding can be gigabytes.
+pub(crate) fn leading_zeros(bytes: &[u8]) -> Option<usize> {
+    const PAGE: [u8; 4096] = [0; _];
+    let skipped =
+        bytes.chunks(PAGE.len()).position(|page| page != &PAGE[..page.len()])? * PAGE.len();
+    Some(skipped + bytes[skipped..].iter().position(|&byte| byte != 0)?)
+}
+
 /// Bounds the work on input whose parts can all refer to the same large piece.
 pub(crate) struct Budget {
     left: usize,

@@ -3,7 +3,7 @@
 use super::bundle::{BundleKind, Content, Part};
 use super::region::Region;
 use super::walk::Walk;
-use crate::reader::{Reader, span, text, until_nul};
+use crate::reader::{Reader, leading_zeros, span, text, until_nul};
 use crate::{Error, ErrorKind, Result};
 
 pub(super) const MAGIC: &[u8] = b"\x10\xff\x10\xad";
@@ -17,7 +17,7 @@ const NAME_SIZE: usize = 256;
 /// Walks binaries that follow each other. Together they are one bundle.
 pub(super) fn walk(walk: &mut Walk, region: &Region) {
     let (mut parts, mut position) = (Vec::new(), 0);
-    while let Some(zeros) = region.data[position..].iter().position(|&byte| byte != 0) {
+    while let Some(zeros) = leading_zeros(&region.data[position..]) {
         let rest = region.slice(position + zeros..region.data.len());
         match read_binary(&rest, &mut parts) {
             Ok(size) => position += zeros + size,

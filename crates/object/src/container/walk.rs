@@ -3,6 +3,7 @@
 use super::bundle::{Bundle, BundleKind, Content, Part};
 use super::region::Region;
 use super::{Format, archive, compressed, host, kpack, offload_binary, plain};
+use crate::reader::leading_zeros;
 use crate::{Error, ErrorKind, Result, limits};
 
 /// The kinds of container.
@@ -94,7 +95,7 @@ impl Walk {
     /// hold the magic, so it goes by sizes, and looks for a magic only to get past damage.
     pub fn bundles(&mut self, region: &Region) {
         let mut position = 0;
-        while let Some(zeros) = region.data[position..].iter().position(|&byte| byte != 0) {
+        while let Some(zeros) = leading_zeros(&region.data[position..]) {
             position += zeros;
             let rest = region.slice(position..region.data.len());
             let rest = rest.named(format_args!("bundle {}", self.0.len()));

@@ -31,6 +31,23 @@ impl Token<'_> {
     }
 }
 
+/// By first byte, the size of the commonest scalars, and 0 for all else. Skipping by table spares
+/// a branch that is hard to predict.
+static SHORT_SIZES: [u8; 256] = {
+    let (mut sizes, mut byte) = ([0; 256], 0);
+    while byte < sizes.len() {
+        sizes[byte] = match Marker::from_u8(byte as u8) {
+            Marker::FixPos(_) | Marker::False | Marker::True => 1,
+            Marker::U8 => 2,
+            Marker::U16 => 3,
+            Marker::FixStr(size) => 1 + size,
+            _ => 0,
+        };
+        byte += 1;
+    }
+    sizes
+};
+
 pub(crate) struct Cursor<'a> {
     size: usize,
     rest: &'a [u8],
@@ -117,10 +134,21 @@ impl<'a> Cursor<'a> {
         if depth > limits::METADATA_DEPTH {
             return Err(too_deep().at(self.position()));
         }
+        let mut rest = self.rest;
         for _ in 0..count {
-            let token = self.token()?;
-            self.skip_children(token, depth)?;
+            let short = rest.first().map(|&marker| SHORT_SIZES[usize::from(marker)]);
+            if let Some(size @ 1..) = short
+                && let Some(after) = rest.get(usize::from(size)..)
+            {
+                rest = after;
+            } else {
+                self.rest = rest;
+                let token = self.token()?;
+                self.skip_children(token, depth)?;
+                rest = self.rest;
+            }
         }
+        self.rest = rest;
         Ok(())
     }
 

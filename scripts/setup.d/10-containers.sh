@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+# One sample of each kind of container.
+input containers tests/samples/containers/make
