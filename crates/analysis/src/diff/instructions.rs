@@ -1,0 +1,132 @@
+//! A kernel's instructions as text without addresses, and the diff of two such texts.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use gpuobj_demangle::demangle;
+use gpuobj_isa::Formatter;
+use gpuobj_object::escape;
+use similar::{Algorithm, DiffOp, DiffTag};
+
+use crate::cfg::{self, Label};
+use crate::code::{Code, Role, Syntax};
+use crate::fingerprint::Fingerprints;
+use crate::program::{Program, Target};
+use crate::routine::without_padding;
+
+const CONTEXT_LINES: usize = 3;
+/// After this the search for the shortest diff settles for a longer one.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// An instruction or a label.
+#[derive(Clone, Debug)]
+pub(super) struct Line {
+    /// Up to the label, if the line ends in one. It is empty where a label is defined.
+    text: String,
+    label: Option<usize>,
+}
+
+/// Neighbouring changes with the lines around them. It prints as the `@@` line of a unified diff.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Hunk {
+    /// The lines of the old text that it covers, counted from 0.
+    pub old: Range<usize>,
+    /// The lines of the new text.
+    pub new: Range<usize>,
+    /// Each line's sign (`-`, `+` or a space) and text.
+    pub lines: Vec<(char, String)>,
+}
+
+impl fmt::Display for Hunk {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let span = |lines: &Range<usize>| {
+            format!("{},{}", lines.start + usize::from(!lines.is_empty()), lines.len())
+        };
+        write!(f, "@@ -{} +{} @@", span(&self.old), span(&self.new))
+    }
+}
+
+pub(super) fn lines<'p>(program: &'p Program, prints: &mut Fingerprints<'p>, index: usize) -> Vec<Line> {
+    let code = Code::scan(program, &program.routines[index], Syntax::default());
+    let blocks = cfg::blocks::find(&code);
+    let end = code.start + without_padding(code.bytes).len() as u64;
+    let mut targets = code.local_targets().into_iter().peekable();
+    let mut references = code.references.iter().peekable();
+    let (mut formatter, mut lines) = (Formatter::new(), Vec::new());
+    for item in code.items().take_while(|item| item.address < end) {
+        if let Some(address) = targets.next_if_eq(&item.address) {
+            lines.push(Line { text: String::new(), label: Some(cfg::position(&blocks, address)) });
+        }
+        let reference = references.next_if(|reference| reference.address == item.address);
+        let label = reference.and_then(|r| code.local(r.target)).map(|at| cfg::position(&blocks, at));
+        let operand = reference.map(|reference| match label {
+            Some(_) => String::new(),
+            None => name(prints, reference.target, reference.role),
+        });
+        lines.push(Line { text: item.text(&mut formatter, operand.as_deref()), label });
+    }
+    lines
+}
+
+/// Such as `table+8@lo  ; contents 5f3a91c2`, so that a line changes when what it points at does.
+fn name<'p>(prints: &mut Fingerprints<'p>, target: Target<'p>, role: Role) -> String {
+    let pointee = prints.locate(target);
+    let mut text = escape(&demangle(pointee.name.unwrap_or("unnamed"))).into_owned();
+    if pointee.offset != 0 {
+        text += &format!("{:+}", pointee.offset);
+    }
+    text += if pointee.is_through_got { "@got" } else { "" };
+    match (role, pointee.node) {
+        (Role::PointerHigh, _) => text + "@hi",
+        (_, Some(node)) => format!("{text}  ; contents {:08x}", prints.whole(&node) as u32),
+        (_, None) => text,
+    }
+}
+
+fn operations<T: Ord + std::hash::Hash>(old: &[T], new: &[T]) -> Vec<DiffOp> {
+    similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(Instant::now() + PATIENCE))
+}
+
+/// One new block would renumber all labels after it. So the texts are first lined up without the
+/// numbers, and a new label that lines up with an old one takes its number.
+fn old_numbers(old: &[Line], new: &[Line]) -> HashMap<usize, usize> {
+    let [old_texts, new_texts] = [old, new].map(|lines| Vec::from_iter(lines.iter().map(|l| &l.text)));
+    let equal = operations(&old_texts, &new_texts).into_iter().filter(|op| op.tag() == DiffTag::Equal);
+    let pairs = equal.flat_map(|op| new[op.new_range()].iter().zip(&old[op.old_range()]));
+    let definitions = pairs.filter(|(line, _)| line.text.is_empty());
+    definitions.filter_map(|(new, old)| new.label.zip(old.label)).collect()
+}
+
+fn render(lines: &[Line], number: impl Fn(usize) -> usize) -> Vec<String> {
+    let render = |Line { text, label }: &Line| match label.map(|label| Label(number(label))) {
+        Some(label) if text.is_empty() => format!("{label}:"),
+        Some(label) => format!("  {text}{label}"),
+        None => format!("  {text}"),
+    };
+    lines.iter().map(render).collect()
+}
+
+pub(super) fn hunks(old: &[Line], new: &[Line]) -> Vec<Hunk> {
+    let numbers = old_numbers(old, new);
+    let unused = old.iter().filter_map(|line| line.label).max().map_or(0, |last| last + 1);
+    let old = render(old, |label| label);
+    let new = render(new, |label| *numbers.get(&label).unwrap_or(&(unused + label)));
+    let hunk = |group: Vec<DiffOp>| {
+        let (first, last) = (group.first()?, group.last()?);
+        let changes = group.iter().flat_map(|op| op.iter_changes(&old, &new));
+        let sign = |tag| match tag {
+            similar::ChangeTag::Equal => ' ',
+            similar::ChangeTag::Delete => '-',
+            similar::ChangeTag::Insert => '+',
+        };
+        Some(Hunk {
+            old: first.old_range().start..last.old_range().end,
+            new: first.new_range().start..last.new_range().end,
+            lines: changes.map(|change| (sign(change.tag()), change.value())).collect(),
+        })
+    };
+    similar::group_diff_ops(operations(&old, &new), CONTEXT_LINES).into_iter().filter_map(hunk).collect()
+}

@@ -1,0 +1,140 @@
+//! What a pointer points at, in terms that stay the same when it moves.
+
+use std::ops::Range;
+
+use gpuobj_object::{CodeObject, Section, Symbol};
+use object::elf::{SHF_WRITE, STB_LOCAL};
+
+use crate::program::{Program, Target};
+use crate::routine::{self, Kind};
+
+/// How far before a table a pointer may aim, as it does when `table[i - 1]` is folded.
+const MOST_BYTES_BEFORE: u64 = 64;
+
+/// Something that is compared by its contents.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Node {
+    /// By its position in the program.
+    Routine(usize),
+    Constant(Range<u64>),
+}
+
+#[derive(Default)]
+pub(crate) struct Pointee<'p> {
+    pub name: Option<&'p str>,
+    /// Compilers number their private functions and constants, so those names mean nothing.
+    pub is_name_significant: bool,
+    /// `None` for a variable, and for what another object defines.
+    pub node: Option<Node>,
+    pub offset: i64,
+    pub is_through_got: bool,
+}
+
+pub(super) struct Locator<'p> {
+    program: &'p Program<'p>,
+    /// Where a constant without a symbol ends: at the next thing that is named or pointed at.
+    boundaries: Vec<u64>,
+}
+
+fn is_constant(section: &Section) -> bool {
+    section.flags & u64::from(SHF_WRITE) == 0 || section.name.starts_with(".data.rel.ro")
+}
+
+fn is_descriptor(symbol: &Symbol) -> bool {
+    symbol.name.ends_with(".kd")
+}
+
+impl<'p> Locator<'p> {
+    pub fn new(program: &'p Program<'p>, pointers: impl Iterator<Item = Target<'p>>) -> Self {
+        let in_data = program.relocations.iter().filter(|r| routine::position(&program.routines, r.address).is_none());
+        let stored = in_data.map(|relocation| relocation.target(relocation.addend.unwrap_or(0)));
+        let addresses = pointers.chain(stored).filter_map(|target| match target {
+            Target::Address(address) => Some(address),
+            Target::Undefined(..) => None,
+        });
+        let mut boundaries: Vec<_> = addresses.chain(program.symbols.iter().map(|s| s.address)).collect();
+        boundaries.sort_unstable();
+        Self { program, boundaries }
+    }
+
+    pub fn locate(&self, target: Target<'p>) -> Pointee<'p> {
+        let entry = match target {
+            Target::Address(address) => self.program.got_entry(address),
+            Target::Undefined(..) => None,
+        };
+        let pointee = match entry.unwrap_or(target) {
+            Target::Address(address) => self.at(address),
+            Target::Undefined(name, offset) => {
+                Pointee { name: Some(name), is_name_significant: true, offset, ..Pointee::default() }
+            }
+        };
+        Pointee { is_through_got: entry.is_some(), ..pointee }
+    }
+
+    fn at(&self, address: u64) -> Pointee<'p> {
+        let program = self.program;
+        if let Some(index) = routine::position(&program.routines, address) {
+            let routine = &program.routines[index];
+            return Pointee {
+                name: matches!(routine.kind, Kind::Kernel | Kind::Function).then_some(&routine.name),
+                node: Some(Node::Routine(index)),
+                offset: (address - routine.address) as i64,
+                ..Pointee::default()
+            };
+        }
+        let mut start = address;
+        match program.symbol_at(address) {
+            Some(symbol) if is_descriptor(symbol) && symbol.address < address => {
+                start = symbol.address.saturating_add(symbol.size);
+            }
+            Some(symbol) if symbol.size > 0 => return self.in_symbol(symbol, address),
+            _ => {}
+        }
+        let unnamed = self.unnamed_constant(start);
+        let next = program.symbols_in(start..start.saturating_add(MOST_BYTES_BEFORE)).first();
+        match (unnamed, next) {
+            (Some(constant), _) => Pointee {
+                offset: address.wrapping_sub(constant.start) as i64,
+                node: Some(Node::Constant(constant)),
+                ..Pointee::default()
+            },
+            (None, Some(symbol)) if !is_descriptor(symbol) => self.in_symbol(symbol, address),
+            (None, _) => Pointee::default(),
+        }
+    }
+
+    fn in_symbol(&self, symbol: &'p Symbol, address: u64) -> Pointee<'p> {
+        let section = self.program.object.elf().section_at(symbol.address);
+        let section = section.filter(|section| is_constant(section) && !is_descriptor(symbol));
+        let end = symbol.address.saturating_add(symbol.size);
+        let constant = section.map(|section| symbol.address..end.min(section.addresses().end));
+        Pointee {
+            name: Some(&symbol.name),
+            is_name_significant: constant.is_none() || symbol.binding() != STB_LOCAL,
+            node: constant.map(Node::Constant),
+            offset: address.wrapping_sub(symbol.address) as i64,
+            is_through_got: false,
+        }
+    }
+
+    /// The bytes up to the next boundary, without the zeros around them, which may be alignment.
+    /// Pointers that are still to be relocated don't count as zeros.
+    fn unnamed_constant(&self, start: u64) -> Option<Range<u64>> {
+        const POINTER_BYTES: u64 = 8;
+        let program = self.program;
+        if program.symbol_at(start).is_some_and(|symbol| symbol.size > 0) {
+            return None;
+        }
+        let section = program.object.elf().section_at(start)?;
+        let next = self.boundaries.get(self.boundaries.partition_point(|&at| at <= start));
+        let end = section.addresses().end.min(*next.unwrap_or(&u64::MAX));
+        let bytes = program.object.bytes_at(start..end).ok()?;
+        let filled = [bytes.iter().position(|&b| b != 0), bytes.iter().rposition(|&b| b != 0)];
+        let filled = filled.into_iter().flatten().map(|offset| start + offset as u64);
+        let relocations = program.relocations_in(start..end);
+        let pointers = [relocations.first(), relocations.last()].into_iter().flatten();
+        let pointers = pointers.flat_map(|r| [r.address, r.address.saturating_add(POINTER_BYTES - 1)]);
+        let used = filled.chain(pointers);
+        Some(used.clone().min()?..used.max()?.min(end - 1) + 1)
+    }
+}

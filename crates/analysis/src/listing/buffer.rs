@@ -1,0 +1,116 @@
+//! Text that is written in place. `core::fmt` would take longer over a line's numbers than the
+//! decoder takes over its instruction.
+
+use std::fmt;
+
+/// A growing buffer whose unused end is initialized, so that it can be lent out to write in.
+#[derive(Default)]
+pub(super) struct Buffer {
+    bytes: Vec<u8>,
+    len: usize,
+}
+
+impl Buffer {
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.bytes[..self.len]
+    }
+
+    pub fn clear(&mut self) {
+        self.len = 0;
+    }
+
+    /// The bytes after the text. [`Buffer::advance`] makes some of them text.
+    #[inline]
+    pub fn room<const N: usize>(&mut self) -> &mut [u8; N] {
+        self.reserve(N).try_into().expect("the length that was asked for")
+    }
+
+    #[inline]
+    pub fn advance(&mut self, count: usize) {
+        self.len += count;
+    }
+
+    #[inline]
+    fn reserve(&mut self, count: usize) -> &mut [u8] {
+        if self.bytes.len() < self.len + count {
+            self.grow(count);
+        }
+        &mut self.bytes[self.len..self.len + count]
+    }
+
+    #[cold]
+    fn grow(&mut self, count: usize) {
+        self.bytes.resize(self.len + count + (16 << 10), 0);
+    }
+
+    #[inline]
+    pub fn push(&mut self, text: impl AsRef<[u8]>) {
+        let text = text.as_ref();
+        self.reserve(text.len()).copy_from_slice(text);
+        self.len += text.len();
+    }
+
+    /// `{:0width$x}`, for a width of 1 to 16.
+    #[inline]
+    pub fn push_hex(&mut self, value: u64, width: usize) {
+        let count = (16 - value.leading_zeros() as usize / 4).max(width);
+        // A copy of fixed length is cheaper than one of varying length.
+        let digits = (value << (64 - 4 * count)).to_be_bytes().map(|byte| LOWER[usize::from(byte)]);
+        self.room::<16>().copy_from_slice(digits.as_flattened());
+        self.len += count;
+    }
+
+    /// Lets `write!` add to the text, for lines that are rare.
+    pub fn write_fmt(&mut self, text: fmt::Arguments) {
+        fmt::write(self, text).expect("memory takes any text");
+    }
+}
+
+impl fmt::Write for Buffer {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.push(text);
+        Ok(())
+    }
+}
+
+const fn pairs(digits: &[u8; 16]) -> [[u8; 2]; 256] {
+    let mut table = [[0; 2]; 256];
+    let mut byte = 0;
+    while byte < 256 {
+        table[byte] = [digits[byte >> 4], digits[byte & 15]];
+        byte += 1;
+    }
+    table
+}
+
+static UPPER: [[u8; 2]; 256] = pairs(b"0123456789ABCDEF");
+static LOWER: [[u8; 2]; 256] = pairs(b"0123456789abcdef");
+
+/// `{:08X}`
+#[inline]
+pub(super) fn upper_hex(word: u32) -> [u8; 8] {
+    let [[a, b], [c, d], [e, f], [g, h]] = word.to_be_bytes().map(|byte| UPPER[usize::from(byte)]);
+    [a, b, c, d, e, f, g, h]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn digits_equal_the_standard_library() {
+        for value in (0..64).map(|shift| 0xfedc_ba98_7654_3210_u64 >> shift).chain([0]) {
+            assert_eq!(upper_hex(value as u32), format!("{:08X}", value as u32).as_bytes());
+            for width in [1, 6, 16] {
+                let mut text = Buffer::default();
+                text.push_hex(value, width);
+                assert_eq!(text.as_bytes(), format!("{value:0width$x}").as_bytes());
+            }
+        }
+    }
+}

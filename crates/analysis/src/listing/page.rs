@@ -1,0 +1,139 @@
+//! The look of the listing for people, whoever decoded the instructions.
+
+use std::iter::Peekable;
+use std::sync::{Arc, OnceLock};
+use std::vec;
+
+use gpuobj_demangle::demangle;
+use gpuobj_object::escape;
+use gpuobj_symbolize::LineRow;
+
+use super::Listing;
+use super::buffer::Buffer;
+use crate::routine::{Kind, Routine};
+use crate::{Error, text};
+
+pub(super) const DIM: &str = "\x1b[2m";
+pub(super) const LABEL: &str = "\x1b[1;33m";
+const BOLD: &str = "\x1b[1m";
+const SOURCE: &str = "\x1b[3;94m";
+const RESET: &str = "\x1b[0m";
+
+/// The columns that an address and the space around it take.
+pub(super) const INDENT: usize = 10;
+/// On a terminal, longer names are cut off.
+const MOST_NAME_LINES: usize = 4;
+
+pub(super) struct Page<'a> {
+    pub listing: &'a Listing<'a>,
+    dwarf_error: OnceLock<gpuobj_symbolize::Error>,
+}
+
+impl<'a> Page<'a> {
+    pub fn new(listing: &'a Listing<'a>) -> Self {
+        Self { listing, dwarf_error: OnceLock::new() }
+    }
+
+    pub fn finish(self) -> Result<(), Error> {
+        self.dwarf_error.into_inner().map_or(Ok(()), |error| Err(error.into()))
+    }
+
+    #[inline]
+    pub fn paint(&self, out: &mut Buffer, color: &str, write: impl FnOnce(&mut Buffer)) {
+        if self.listing.color {
+            out.push(color);
+        }
+        write(out);
+        if self.listing.color {
+            out.push(RESET);
+        }
+    }
+
+    /// Writes text from the input, on a line that has `used` columns taken.
+    pub fn fitted(&self, out: &mut Buffer, color: &str, used: usize, words: &str) {
+        let room = self.listing.width.map_or(usize::MAX, |width| width.saturating_sub(used).max(8));
+        self.paint(out, color, |out| out.push(&*text::shorten(&escape(words), room)));
+    }
+
+    pub fn line(&self, out: &mut Buffer, color: &str, words: &str) {
+        self.fitted(out, color, 0, words);
+        out.push("\n");
+    }
+
+    pub fn heading(&self, out: &mut Buffer, routine: &Routine, notes: &str) {
+        let name = demangle(&routine.name);
+        let label = format!("{}:", escape(&name));
+        out.push("\n");
+        let lines = match self.listing.width {
+            Some(width) => text::wrap(&label, width, MOST_NAME_LINES),
+            None => vec![label],
+        };
+        lines.iter().for_each(|line| self.line(out, BOLD, line));
+        if name != routine.name {
+            self.line(out, DIM, &format!("; {}", routine.name));
+        }
+        let kind = match routine.kind {
+            Kind::Kernel => "kernel",
+            Kind::Function => "function",
+            Kind::Unnamed | Kind::Padding => "code in no function",
+        };
+        self.line(out, DIM, &format!("; {kind}, {} bytes{notes}", routine.bytes.len()));
+    }
+
+    /// Starts an instruction's line.
+    #[inline]
+    pub fn address(&self, out: &mut Buffer, address: u64) {
+        out.push("  ");
+        self.paint(out, DIM, |out| out.push_hex(address, INDENT - 4));
+        out.push("  ");
+    }
+
+    pub fn source_lines(&self, routine: &Routine) -> SourceLines<'_> {
+        let rows = self.listing.source.and_then(|(symbolizer, _)| {
+            let rows = symbolizer.line_rows(routine.code.clone());
+            rows.map_err(|error| self.dwarf_error.set(error)).ok()
+        });
+        let rows = rows.unwrap_or_default().into_iter().peekable();
+        SourceLines { page: self, rows, shown: ("", 0), file: None }
+    }
+}
+
+/// A function's line table, as it is walked beside the instructions.
+pub(super) struct SourceLines<'a> {
+    page: &'a Page<'a>,
+    rows: Peekable<vec::IntoIter<LineRow<'a>>>,
+    shown: (&'a str, u32),
+    /// The lines of the file that was shown last.
+    file: Option<Arc<[String]>>,
+}
+
+impl<'a> SourceLines<'a> {
+    /// Writes the source line of an instruction, unless the one before has the same.
+    #[inline]
+    pub fn before(&mut self, address: u64, out: &mut Buffer) {
+        while self.rows.next_if(|row| row.addresses.end <= address).is_some() {}
+        if let Some(row) = self.rows.next_if(|row| row.addresses.start <= address) {
+            let (path, line) = (row.location.file, row.location.line);
+            // Line 0 is code that the compiler made up.
+            if line != 0 && (path, line) != self.shown {
+                self.show((path, line), out);
+            }
+        }
+    }
+
+    fn show(&mut self, (path, line): (&'a str, u32), out: &mut Buffer) {
+        if path != self.shown.0 {
+            self.file = self.page.listing.source.and_then(|(_, sources)| sources.lines(path));
+        }
+        self.shown = (path, line);
+        let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
+        let fits = |words: &String| self.page.listing.width.is_none_or(|width| words.len() <= width);
+        let words = match self.file.as_ref().and_then(|file| file.get(line as usize - 1)) {
+            Some(source) => format!("; {name}:{line}  {source}"),
+            None => Some(format!("; {path}:{line}"))
+                .filter(fits)
+                .unwrap_or_else(|| format!("; …/{name}:{line}")),
+        };
+        self.page.line(out, SOURCE, &words);
+    }
+}
