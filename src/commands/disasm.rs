@@ -12,9 +12,8 @@ use gpuobj_object::CodeObject;
 use gpuobj_symbolize::Symbolizer;
 use gpuobj_target::WaveSize;
 
-use crate::analysis::plain;
 use crate::input::{Inputs, Item, KernelFilter, TargetFilter};
-use crate::output::{self, escape, style};
+use crate::output::{self, style};
 
 /// Disassemble kernels and device functions
 #[derive(clap::Args)]
@@ -96,7 +95,7 @@ impl Args {
                 Style::Objdump => listing.write_objdump(&objdump_name(item), &mut out),
                 Style::Annotated => {
                     let gap = if std::mem::take(&mut is_first) { "" } else { "\n" };
-                    let heading = format!("; {}", escape(&item.heading()));
+                    let heading = format!("; {}", item.heading());
                     writeln!(out, "{gap}{}", style::paint(style::HEADING, output::fit(&heading)))?;
                     self.write_annotated(item, &*object, listing, &sources, &mut out)
                 }
@@ -104,7 +103,7 @@ impl Args {
             out.flush()?;
             match result {
                 Err(Error::Output(error)) => return Err(error.into()),
-                Err(error) => output::report(item.error(plain(error))),
+                Err(error) => output::report(item.error(error)),
                 Ok(()) => {}
             }
             Ok(())

@@ -4,6 +4,7 @@
 mod file;
 mod json;
 mod messages;
+mod picture;
 mod progress;
 pub mod style;
 mod table;
@@ -14,6 +15,7 @@ pub use file::write_file;
 pub use gpuobj_object::escape;
 pub use json::{Hex, JsonArray, JsonFields, JsonRows, print_json};
 pub use messages::{Choices, exit_status, note, or_report, report, unless_reported, warn};
+pub use picture::{fit, write_picture};
 pub use progress::Progress;
 pub use table::{Column, Table};
 

@@ -14,8 +14,11 @@ pub enum Error {
     #[error(transparent)]
     Output(#[from] std::io::Error),
     /// The code is for this target, whose instructions are not known.
-    #[error("cannot decode the instructions of {0}: it is not a known AMD processor")]
+    #[error("cannot decode the instructions of {0}: the processor is not known")]
     UnknownProcessor(String),
+    /// The code is another vendor's, for which there is only the listing for people.
+    #[error("control-flow graphs and llvm-objdump's style are for AMD code only")]
+    NotAmd,
     /// No function has this address.
     #[error("no function at address {0:#x}")]
     NoFunction(u64),

@@ -58,9 +58,9 @@ impl Relocation<'_> {
 
 /// The object and its processor, if its instructions can be decoded.
 pub(crate) fn decodable(object: &dyn CodeObject) -> Result<(&AmdObject, Processor), Error> {
-    let processor = object.target_id().map(|target| target.processor());
-    let known = object.as_amd().zip(processor);
-    known.ok_or_else(|| Error::UnknownProcessor(object.target_name().to_owned()))
+    let object = object.as_amd().ok_or(Error::NotAmd)?;
+    let unknown = || Error::UnknownProcessor(object.target_name().to_owned());
+    Ok((object, object.target_id().ok_or_else(unknown)?.processor()))
 }
 
 impl<'a> Program<'a> {

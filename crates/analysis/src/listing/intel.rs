@@ -7,27 +7,35 @@ use gpuobj_object::escape;
 use super::buffer::Buffer;
 use super::page::{LABEL, Page};
 use crate::Error;
-use crate::routine::{self, Kind};
+use crate::routine;
 
+/// A kernel's code includes the functions that it calls, and its labels count from its start. So it
+/// is decoded whole, and listed whole if it is selected itself.
 pub(super) fn write(page: &Page, out: &mut dyn Write) -> Result<(), Error> {
-    let object = page.listing.object;
+    let listing = page.listing;
+    let routines = routine::all(listing.object)?;
     let mut text = Buffer::default();
-    for routine in routine::all(object)? {
-        if routine.kind == Kind::Padding || !page.listing.selects(routine.address) {
+    for kernel in listing.object.kernels()? {
+        let before = |address| routines.partition_point(|routine| routine.address < address);
+        let mut listed = Vec::from_iter(&routines[before(kernel.code.start)..before(kernel.code.end)]);
+        listed.retain(|routine| listing.selects(kernel.code.start) || listing.selects(routine.address));
+        if listed.is_empty() {
             continue;
         }
-        let instructions = gpuobj_intel::disassemble(object, routine.code.clone())?;
-        // Intel's tools count from the start of the kernel's section.
-        let start = object.elf().section_at(routine.address).map_or(0, |section| section.address);
-        page.heading(&mut text, &routine, "");
-        let mut source = page.source_lines(&routine);
-        for instruction in instructions {
-            if let Some(label) = instruction.label {
-                page.line(&mut text, LABEL, &format!("{label}:"));
+        let instructions = gpuobj_intel::disassemble(listing.object, kernel.code.clone())?;
+        let mut instructions = instructions.into_iter().peekable();
+        for routine in listed {
+            page.heading(&mut text, routine, "");
+            let mut source = page.source_lines(routine);
+            while instructions.next_if(|next| next.address < routine.code.start).is_some() {}
+            while let Some(next) = instructions.next_if(|next| next.address < routine.code.end) {
+                if let Some(label) = next.label {
+                    page.line(&mut text, LABEL, &format!("{label}:"));
+                }
+                source.before(next.address, &mut text);
+                page.address(&mut text, next.address - kernel.code.start);
+                writeln!(text, "{}", escape(&next.text));
             }
-            source.before(instruction.address, &mut text);
-            page.address(&mut text, instruction.address.wrapping_sub(start));
-            writeln!(text, "{}", escape(&instruction.text));
         }
         out.write_all(text.as_bytes())?;
         text.clear();

@@ -2,6 +2,7 @@
 //!
 //! Measure each entry with [`EntrySize`], on any thread, and add them to a [`Breakdown`].
 
+mod file;
 mod sections;
 mod treemap;
 
@@ -17,6 +18,7 @@ use crate::Error;
 use crate::fingerprint::{self, Fingerprints, Node};
 use crate::program::Program;
 use crate::routine::{self, Kind, Routine};
+pub use file::FileSize;
 
 /// What code that no function's symbol covers is listed as.
 const UNNAMED: &str = "(no symbol)";
