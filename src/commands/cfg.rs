@@ -66,7 +66,11 @@ impl Row {
             address: Hex(block.addresses.start),
             size: block.addresses.end - block.addresses.start,
             instructions: block.instructions,
-            mix: block.mix.iter().map(|(unit, count)| (unit.name().to_owned(), count.into())).collect(),
+            mix: block
+                .mix
+                .iter()
+                .map(|(unit, count)| (unit.name().to_owned(), count.into()))
+                .collect(),
             loop_head: block.loop_head.map(|head| Label(head).to_string()),
             loop_depth: block.loop_depth,
             successors: successors.collect(),
@@ -77,10 +81,12 @@ impl Row {
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let source = Source::open(&self.file)?;
-        let (chosen, kernel) = Inputs::from(source.clone()).one_kernel(&self.targets, &self.kernels)?;
+        let (chosen, kernel) =
+            Inputs::from(source.clone()).one_kernel(&self.targets, &self.kernels)?;
         let item = &chosen.item;
         ensure!(!kernel.code.is_empty(), "{}: the kernel has metadata but no code", item.label());
-        let graph = Graph::new(&*chosen.object, kernel.code.start).map_err(|error| item.error(error))?;
+        let graph =
+            Graph::new(&*chosen.object, kernel.code.start).map_err(|error| item.error(error))?;
         for open_end in graph.open_ends() {
             output::warn(format!("{}: {open_end}, so the graph has no edge for it", item.label()));
         }
@@ -93,7 +99,9 @@ impl Args {
             }
             array.finish()?;
         } else if let Some(path) = &self.svg {
-            let advise = |error| anyhow!("the kernel is {error}; leave out --svg for DOT, which has no limit");
+            let advise = |error| {
+                anyhow!("the kernel is {error}; leave out --svg for DOT, which has no limit")
+            };
             let picture = graph.to_svg(detail).map_err(|error| item.error(advise(error)))?;
             output::write_picture(&picture, path, source.container.path())?;
         } else {

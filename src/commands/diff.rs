@@ -75,7 +75,8 @@ impl Condition {
             Self::Removed => return pair.status() == Status::Removed,
             Self::Any => return pair.status() != Status::Same,
         };
-        pair.status() == Status::Changed && measures.iter().any(|&measure| pair.worsening(measure) > 0)
+        pair.status() == Status::Changed
+            && measures.iter().any(|&measure| pair.worsening(measure) > 0)
     }
 }
 
@@ -96,7 +97,8 @@ struct Measures<'a>(&'a Snapshot);
 
 impl Serialize for Measures<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(Measure::all().map(|measure| (measure.name(), self.0.measure(measure))))
+        serializer
+            .collect_map(Measure::all().map(|measure| (measure.name(), self.0.measure(measure))))
     }
 }
 
@@ -117,7 +119,10 @@ const COLUMNS: [(Measure, &str, bool); 10] = [
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let stdin = Path::new("-");
-        ensure!(self.old != stdin || self.new != stdin, "only one build can come from standard input");
+        ensure!(
+            self.old != stdin || self.new != stdin,
+            "only one build can come from standard input"
+        );
         let (old, new) = (Inputs::one(&self.old)?, Inputs::one(&self.new)?);
         let selection = self.kernels.select(&[&old, &new], &self.targets)?;
         let (old, new) = (self.snapshots(&old, &selection)?, self.snapshots(&new, &selection)?);
@@ -155,13 +160,25 @@ impl Args {
         let mut status = ExitCode::SUCCESS;
         for &condition in &self.fail_on {
             let count = pairs.iter().filter(|pair| condition.holds(pair)).count();
-            if let Some(value) = clap::ValueEnum::to_possible_value(&condition).filter(|_| count > 0) {
-                output::warn(format!("--fail-on {} holds for {}", value.get_name(), kernels(count)));
+            if let Some(value) =
+                clap::ValueEnum::to_possible_value(&condition).filter(|_| count > 0)
+            {
+                output::warn(format!(
+                    "--fail-on {} holds for {}",
+                    value.get_name(),
+                    kernels(count)
+                ));
                 status = ExitCode::FAILURE;
             }
         }
         match printed {
-            Err(error) if error.downcast_ref::<std::io::Error>().is_none_or(|e| e.kind() != std::io::ErrorKind::BrokenPipe) => Err(error),
+            Err(error)
+                if error
+                    .downcast_ref::<std::io::Error>()
+                    .is_none_or(|e| e.kind() != std::io::ErrorKind::BrokenPipe) =>
+            {
+                Err(error)
+            }
             _ => Ok(status),
         }
     }
@@ -175,9 +192,14 @@ impl Args {
                 self.write_instructions(pair, &mut out)?;
             }
         }
-        let counts = [Status::Changed, Status::Added, Status::Removed, Status::Same].map(|status| {
-            format!("{} {}", pairs.iter().filter(|pair| pair.status() == status).count(), status.name())
-        });
+        let counts =
+            [Status::Changed, Status::Added, Status::Removed, Status::Same].map(|status| {
+                format!(
+                    "{} {}",
+                    pairs.iter().filter(|pair| pair.status() == status).count(),
+                    status.name()
+                )
+            });
         match different {
             [] => writeln!(out, "no change in {}", kernels(pairs.len()))?,
             _ => writeln!(out, "\n{}", counts.join(", "))?,
@@ -198,7 +220,8 @@ impl Args {
     fn write_instructions(&self, pair: &Pair, out: &mut impl Write) -> Result<()> {
         writeln!(out)?;
         for (sign, file) in [("---", &self.old), ("+++", &self.new)] {
-            let line = format!("{sign} {}  {}  {}", file.display(), pair.target(), demangle(pair.name()));
+            let line =
+                format!("{sign} {}  {}  {}", file.display(), pair.target(), demangle(pair.name()));
             writeln!(out, "{}", style::paint(style::HEADING, output::fit(&line)))?;
         }
         let Some(hunks) = pair.hunks() else {
@@ -247,7 +270,9 @@ fn table(pairs: &[Pair]) -> Table {
         };
         let first = [pair.status().name(), pair.target()].map(plain);
         let cause = pair.cause().filter(|&cause| cause != "instructions").unwrap_or_default();
-        table.push_styled(first.into_iter().chain(COLUMNS.map(change)).chain([cause, &name].map(plain)));
+        table.push_styled(
+            first.into_iter().chain(COLUMNS.map(change)).chain([cause, &name].map(plain)),
+        );
     }
     table
 }

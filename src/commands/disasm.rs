@@ -90,7 +90,8 @@ impl Args {
                 Some(chosen) => Listing::new(&*object).only(chosen),
                 None => Listing::new(&*object),
             };
-            let listing = listing.wave_size(self.wave64.then_some(WaveSize::Wave64)).true16(self.true16);
+            let listing =
+                listing.wave_size(self.wave64.then_some(WaveSize::Wave64)).true16(self.true16);
             let result = match self.style {
                 Style::Objdump => listing.write_objdump(&objdump_name(item), &mut out),
                 Style::Annotated => {
@@ -110,8 +111,14 @@ impl Args {
         })?;
 
         if let [first, others @ ..] = &sources.missing()[..] {
-            let others = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
-            output::warn(format!("cannot read the source file {first}{others}; if it has moved, give --source-map FROM=TO"));
+            let others = if others.is_empty() {
+                String::new()
+            } else {
+                format!(" and {} more", others.len())
+            };
+            output::warn(format!(
+                "cannot read the source file {first}{others}; if it has moved, give --source-map FROM=TO"
+            ));
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -131,7 +138,9 @@ impl Args {
         let symbolizer = Symbolizer::new(object)?;
         if !symbolizer.has_debug_info() {
             let (file, target) = (&item.file, item.target_name());
-            output::warn(format!("{file}: no debug info for {target}, so no source lines; compile with -g"));
+            output::warn(format!(
+                "{file}: no debug info for {target}, so no source lines; compile with -g"
+            ));
         }
         listing.source(&symbolizer, sources).write(out)
     }

@@ -71,7 +71,12 @@ impl Args {
         let (file, targets) = (file.parts(), breakdown.by_target());
         let (sections, kernels) = (breakdown.by_section(), breakdown.by_kernel());
         if self.json {
-            print_json([("file", &file), ("target", &targets), ("section", &sections), ("kernel", &kernels)])?;
+            print_json([
+                ("file", &file),
+                ("target", &targets),
+                ("section", &sections),
+                ("kernel", &kernels),
+            ])?;
             return Ok(ExitCode::SUCCESS);
         }
         let mut out = output::stdout();

@@ -14,7 +14,9 @@ pub fn write_picture(picture: &str, path: &Path, input: Option<&Path>) -> Result
         out.write_all(picture.as_bytes())?;
         return Ok(out.flush()?);
     }
-    let is_input = path.canonicalize().is_ok_and(|path| input.and_then(|i| i.canonicalize().ok()) == Some(path));
+    let is_input = path
+        .canonicalize()
+        .is_ok_and(|path| input.and_then(|i| i.canonicalize().ok()) == Some(path));
     ensure!(!is_input, "{} is the input: give the picture another path", path.display());
     write_file(path, |out| Ok(out.write_all(picture.as_bytes())?))
 }

@@ -130,7 +130,8 @@ impl<'a> Program<'a> {
             Target::Undefined(name, offset) => (name, offset),
             Target::Address(address) => {
                 let in_symbol = self.symbol_at(address).map(|s| (&*s.name, s.address));
-                let in_section = self.object.elf().section_at(address).map(|s| (&*s.name, s.address));
+                let in_section =
+                    self.object.elf().section_at(address).map(|s| (&*s.name, s.address));
                 let Some((name, start)) = in_symbol.or(in_section) else {
                     return format!("{address:#x}");
                 };
@@ -173,7 +174,8 @@ fn relocations<'a>(
                 Some(Some(symbol)) if symbol.section.is_some() => Base::Address(symbol.address),
                 Some(Some(symbol)) => Base::Undefined(symbol.name.clone()),
                 Some(None) => {
-                    let cause = format!("a relocation names symbol {}, which doesn't exist", raw.symbol);
+                    let cause =
+                        format!("a relocation names symbol {}, which doesn't exist", raw.symbol);
                     return Err(gpuobj_object::Error::damaged(table.offset, cause).into());
                 }
             };

@@ -53,9 +53,8 @@ pub(crate) fn all(object: &dyn CodeObject) -> Result<Vec<Routine<'_>>> {
         if data.is_empty() || start < next {
             continue;
         }
-        let bytes = |code: &Range<u64>| {
-            &data[(code.start - start) as usize..(code.end - start) as usize]
-        };
+        let bytes =
+            |code: &Range<u64>| &data[(code.start - start) as usize..(code.end - start) as usize];
         let gap = |code: Range<u64>| {
             let bytes = bytes(&code);
             let is_padding = without_padding(bytes).iter().all(|&byte| byte == 0);

@@ -29,7 +29,8 @@ pub(crate) fn find(code: &Code) -> Vec<Block> {
             Some(_) => [(None, EdgeKind::Always), (target, EdgeKind::Always)],
             None => [(next, EdgeKind::Always), (None, EdgeKind::Always)],
         };
-        let edge = |(to, kind): (Option<usize>, _)| Some(Edge { to: to?, kind, closes_loop: false });
+        let edge =
+            |(to, kind): (Option<usize>, _)| Some(Edge { to: to?, kind, closes_loop: false });
         blocks.push(Block {
             addresses: start..end,
             edges: edges.into_iter().filter_map(edge).collect(),
@@ -42,7 +43,8 @@ pub(crate) fn find(code: &Code) -> Vec<Block> {
 
     let nest = loops::find(blocks.len(), |from| blocks[from].edges.iter().map(|edge| edge.to));
     for (index, latches) in nest.latches.iter().enumerate() {
-        blocks[index].loop_head = if latches.is_empty() { nest.enclosing[index] } else { Some(index) };
+        blocks[index].loop_head =
+            if latches.is_empty() { nest.enclosing[index] } else { Some(index) };
         blocks[index].loop_depth = nest.depth[index];
         for &latch in latches {
             blocks[latch].edges.iter_mut().for_each(|edge| edge.closes_loop |= edge.to == index);

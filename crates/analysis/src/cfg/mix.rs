@@ -42,7 +42,8 @@ impl Unit {
     pub(crate) fn of(instruction: Option<&Instruction>) -> Self {
         use Family::*;
         let Some(instruction) = instruction else { return Self::Invalid };
-        let named = |prefixes: &[&str]| prefixes.iter().any(|p| instruction.mnemonic().starts_with(p));
+        let named =
+            |prefixes: &[&str]| prefixes.iter().any(|p| instruction.mnemonic().starts_with(p));
         match (instruction.flow(), instruction.family()) {
             (Flow::Trap | Flow::Halt | Flow::Barrier | Flow::Sleep, _) => Self::Control,
             (flow, _) if flow != Flow::Sequential => Self::Branch,

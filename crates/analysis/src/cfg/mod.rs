@@ -147,7 +147,8 @@ impl Graph {
         if block.loop_head == Some(index) {
             lines.push(format!("loop head, depth {}", block.loop_depth));
         }
-        let mix: Vec<_> = block.mix.iter().map(|(unit, n)| format!("{n} {}", unit.name())).collect();
+        let mix: Vec<_> =
+            block.mix.iter().map(|(unit, n)| format!("{n} {}", unit.name())).collect();
         lines.extend(mix.chunks(3).map(|parts| parts.join(", ")));
         let falls_through = matches!(block.edges[..], [Edge { to, .. }] if to == index + 1);
         match detail {

@@ -170,7 +170,8 @@ fn draw_edge(svg: &mut Svg, edge: &Edge, points: &[Point]) {
     for corner in points.windows(3) {
         let (entry, exit) = (towards(&corner[1], &corner[0]), towards(&corner[1], &corner[2]));
         let Point { x, y } = corner[1];
-        path += &format!("L{:.1} {:.1}Q{x:.1} {y:.1} {:.1} {:.1}", entry.x, entry.y, exit.x, exit.y);
+        path +=
+            &format!("L{:.1} {:.1}Q{x:.1} {y:.1} {:.1} {:.1}", entry.x, entry.y, exit.x, exit.y);
     }
     let (color, width) = (edge.color(), if edge.closes_loop { 2.2 } else { 1.3 });
     let Point { x, y } = last;

@@ -154,7 +154,8 @@ impl<'p> Code<'p> {
         adds_true16: bool,
     ) -> Self {
         let wave_size = wave_size.unwrap_or_else(|| program.wave_size(routine));
-        let decoder = Decoder::new(program.processor).with_undefined(true).with_wave_size(wave_size);
+        let decoder =
+            Decoder::new(program.processor).with_undefined(true).with_wave_size(wave_size);
         let mut code = Self {
             start: routine.code.start,
             bytes: routine.bytes,
@@ -190,11 +191,12 @@ impl<'p> Code<'p> {
         tracker: &Tracker<'p>,
     ) {
         let direct = instruction.branch_target(item.address);
-        let direct = direct.or_else(|| jump_target(item, instruction)).map(|address| {
-            match program.relocations_in(item.addresses()).first() {
-                Some(relocation) => relocation.target(relocation.addend.unwrap_or(0)),
-                None => Target::Address(address),
-            }
+        let direct = direct.or_else(|| jump_target(item, instruction)).map(|address| match program
+            .relocations_in(item.addresses())
+            .first()
+        {
+            Some(relocation) => relocation.target(relocation.addend.unwrap_or(0)),
+            None => Target::Address(address),
         });
         let branch = |target| Reference { address: item.address, role: Role::Branch, target };
         self.references.extend(direct.map(branch));
@@ -250,7 +252,8 @@ impl<'p> Code<'p> {
 
     /// The addresses within the function that it branches to or points at, in order.
     pub fn local_targets(&self) -> Vec<u64> {
-        let mut targets: Vec<_> = self.references.iter().filter_map(|r| self.local(r.target)).collect();
+        let mut targets: Vec<_> =
+            self.references.iter().filter_map(|r| self.local(r.target)).collect();
         targets.sort_unstable();
         targets.dedup();
         targets

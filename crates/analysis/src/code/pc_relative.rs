@@ -99,7 +99,8 @@ impl<'p> Tracker<'p> {
         let (result, source, addend) = (operands.next(), operands.next(), operands.next());
         let (low, high) = (pointer.register, pointer.register + 1);
         let written = result.and_then(sgprs).filter(|&(first, end)| first <= high && low < end);
-        let Some((first, _)) = written.filter(|_| instruction.mnemonic() != "s_sext_i32_i16") else {
+        let Some((first, _)) = written.filter(|_| instruction.mnemonic() != "s_sext_i32_i16")
+        else {
             self.pointer = Some(pointer);
             return None;
         };

@@ -49,7 +49,11 @@ impl fmt::Display for Hunk {
     }
 }
 
-pub(super) fn lines<'p>(program: &'p Program, prints: &mut Fingerprints<'p>, index: usize) -> Vec<Line> {
+pub(super) fn lines<'p>(
+    program: &'p Program,
+    prints: &mut Fingerprints<'p>,
+    index: usize,
+) -> Vec<Line> {
     let code = Code::scan(program, &program.routines[index], Syntax::default());
     let blocks = cfg::blocks::find(&code);
     let end = code.start + without_padding(code.bytes).len() as u64;
@@ -61,7 +65,8 @@ pub(super) fn lines<'p>(program: &'p Program, prints: &mut Fingerprints<'p>, ind
             lines.push(Line { text: String::new(), label: Some(cfg::position(&blocks, address)) });
         }
         let reference = references.next_if(|reference| reference.address == item.address);
-        let label = reference.and_then(|r| code.local(r.target)).map(|at| cfg::position(&blocks, at));
+        let label =
+            reference.and_then(|r| code.local(r.target)).map(|at| cfg::position(&blocks, at));
         let operand = reference.map(|reference| match label {
             Some(_) => String::new(),
             None => name(prints, reference.target, reference.role),
@@ -87,14 +92,21 @@ fn name<'p>(prints: &mut Fingerprints<'p>, target: Target<'p>, role: Role) -> St
 }
 
 fn operations<T: Ord + std::hash::Hash>(old: &[T], new: &[T]) -> Vec<DiffOp> {
-    similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(Instant::now() + PATIENCE))
+    similar::capture_diff_slices_deadline(
+        Algorithm::Myers,
+        old,
+        new,
+        Some(Instant::now() + PATIENCE),
+    )
 }
 
 /// One new block would renumber all labels after it. So the texts are first lined up without the
 /// numbers, and a new label that lines up with an old one takes its number.
 fn old_numbers(old: &[Line], new: &[Line]) -> HashMap<usize, usize> {
-    let [old_texts, new_texts] = [old, new].map(|lines| Vec::from_iter(lines.iter().map(|l| &l.text)));
-    let equal = operations(&old_texts, &new_texts).into_iter().filter(|op| op.tag() == DiffTag::Equal);
+    let [old_texts, new_texts] =
+        [old, new].map(|lines| Vec::from_iter(lines.iter().map(|l| &l.text)));
+    let equal =
+        operations(&old_texts, &new_texts).into_iter().filter(|op| op.tag() == DiffTag::Equal);
     let pairs = equal.flat_map(|op| new[op.new_range()].iter().zip(&old[op.old_range()]));
     let definitions = pairs.filter(|(line, _)| line.text.is_empty());
     definitions.filter_map(|(new, old)| new.label.zip(old.label)).collect()
@@ -128,5 +140,8 @@ pub(super) fn hunks(old: &[Line], new: &[Line]) -> Vec<Hunk> {
             lines: changes.map(|change| (sign(change.tag()), change.value())).collect(),
         })
     };
-    similar::group_diff_ops(operations(&old, &new), CONTEXT_LINES).into_iter().filter_map(hunk).collect()
+    similar::group_diff_ops(operations(&old, &new), CONTEXT_LINES)
+        .into_iter()
+        .filter_map(hunk)
+        .collect()
 }

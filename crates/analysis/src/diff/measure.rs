@@ -68,7 +68,9 @@ impl Measure {
         let resources = &kernel.resources;
         match self {
             Self::VgprSpills => resources.vgpr_spills,
-            Self::Occupancy => Some(object.target_id()?.processor().occupancy(&resources.usage()?).waves),
+            Self::Occupancy => {
+                Some(object.target_id()?.processor().occupancy(&resources.usage()?).waves)
+            }
             Self::SgprSpills => resources.sgpr_spills,
             Self::SpillBytes => resources.spill_bytes,
             Self::ScratchBytes => resources.scratch_bytes,

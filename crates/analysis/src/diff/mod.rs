@@ -124,17 +124,20 @@ pub fn compare<'a>(old: &'a [Snapshot], new: &'a [Snapshot]) -> Result<Vec<Pair<
     };
     let (old_targets, new_targets) = (targets(old), targets(new));
     if !old.is_empty() && !new.is_empty() && old_targets.is_disjoint(&new_targets) {
-        let [old, new] = [old_targets, new_targets].map(|t| t.into_iter().map(str::to_owned).collect());
+        let [old, new] =
+            [old_targets, new_targets].map(|t| t.into_iter().map(str::to_owned).collect());
         return Err(Error::NoCommonTarget { old, new });
     }
 
-    let mut pairs: Vec<_> = new.iter().map(|new| Pair { old: None, new: Some(new), either: new }).collect();
+    let mut pairs: Vec<_> =
+        new.iter().map(|new| Pair { old: None, new: Some(new), either: new }).collect();
     let left = pair_up(&mut pairs, old.iter().collect(), |k| (&k.target, &k.name, k.identity()));
     let left = pair_up(&mut pairs, left, |kernel| (&kernel.target, &kernel.name));
     pairs.extend(left.into_iter().map(|old| Pair { old: Some(old), new: None, either: old }));
     pairs.sort_by_cached_key(|pair| {
         let status = pair.status();
-        let worsening = (status == Status::Changed).then(|| Measure::ALL.map(|m| pair.worsening(m)));
+        let worsening =
+            (status == Status::Changed).then(|| Measure::ALL.map(|m| pair.worsening(m)));
         // What got worse outweighs whatever got better.
         (status, worsening.map(|all| Box::new(Reverse((all.map(|amount| amount.max(0)), all)))))
     });

@@ -59,9 +59,15 @@ impl Snapshot {
         let mut decoded = program.as_ref().map(|program| (program, Fingerprints::new(program)));
         let target: Arc<str> = object.target_name().into();
         let snapshot = |kernel: Kernel| {
-            let found = decoded.as_mut().filter(|_| !kernel.code.is_empty()).and_then(|(program, prints)| {
-                Some((*program, prints, routine::position(&program.routines, kernel.code.start)?))
-            });
+            let found = decoded.as_mut().filter(|_| !kernel.code.is_empty()).and_then(
+                |(program, prints)| {
+                    Some((
+                        *program,
+                        prints,
+                        routine::position(&program.routines, kernel.code.start)?,
+                    ))
+                },
+            );
             let (instructions, whole, lines) = match found {
                 Some((program, prints, index)) => {
                     let node = Node::Routine(index);
@@ -76,7 +82,11 @@ impl Snapshot {
             Ok(Self {
                 target: target.clone(),
                 measures: Measure::ALL.map(|measure| measure.read(object, &kernel)),
-                hashes: Hashes { instructions, whole, descriptor: descriptor_hash(object, &kernel)? },
+                hashes: Hashes {
+                    instructions,
+                    whole,
+                    descriptor: descriptor_hash(object, &kernel)?,
+                },
                 name: kernel.name.into_owned(),
                 lines,
             })

@@ -92,10 +92,14 @@ impl<'p> Fingerprints<'p> {
     fn part(&mut self, node: &Node) -> &Part {
         if !self.parts.contains_key(node) {
             let part = match node {
-                &Node::Routine(index) => self.routine(&self.program.routines[index], self.scans[index].as_ref()),
+                &Node::Routine(index) => {
+                    self.routine(&self.program.routines[index], self.scans[index].as_ref())
+                }
                 Node::Constant(addresses) => {
                     let mut part = Builder::new(&self.locator);
-                    part.hasher.update(self.program.object.bytes_at(addresses.clone()).unwrap_or_default());
+                    part.hasher.update(
+                        self.program.object.bytes_at(addresses.clone()).unwrap_or_default(),
+                    );
                     part.add_relocations(self.program, addresses.clone());
                     part.finish()
                 }
@@ -118,7 +122,8 @@ impl<'p> Fingerprints<'p> {
                 part.hasher.update(item.text(&mut Formatter::new(), Some("")).as_bytes());
                 part.add_pointer(reference.target);
             } else {
-                part.hasher.update(&item.bytes[..item.bytes.len().min((end - item.address) as usize)]);
+                part.hasher
+                    .update(&item.bytes[..item.bytes.len().min((end - item.address) as usize)]);
                 if code.references.binary_search_by_key(&item.address, |r| r.address).is_err() {
                     part.add_relocations(self.program, item.addresses());
                 }
@@ -140,8 +145,10 @@ impl<'l, 'p> Builder<'l, 'p> {
     }
 
     fn add_pointer(&mut self, target: Target<'p>) {
-        let Pointee { name, is_name_significant, node, offset, is_through_got } = self.locator.locate(target);
-        (name.filter(|_| is_name_significant), node.is_some(), offset, is_through_got).hash(&mut self.hasher);
+        let Pointee { name, is_name_significant, node, offset, is_through_got } =
+            self.locator.locate(target);
+        (name.filter(|_| is_name_significant), node.is_some(), offset, is_through_got)
+            .hash(&mut self.hasher);
         self.children.extend(node);
     }
 

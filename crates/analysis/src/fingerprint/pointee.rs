@@ -46,13 +46,17 @@ fn is_descriptor(symbol: &Symbol) -> bool {
 
 impl<'p> Locator<'p> {
     pub fn new(program: &'p Program<'p>, pointers: impl Iterator<Item = Target<'p>>) -> Self {
-        let in_data = program.relocations.iter().filter(|r| routine::position(&program.routines, r.address).is_none());
+        let in_data = program
+            .relocations
+            .iter()
+            .filter(|r| routine::position(&program.routines, r.address).is_none());
         let stored = in_data.map(|relocation| relocation.target(relocation.addend.unwrap_or(0)));
         let addresses = pointers.chain(stored).filter_map(|target| match target {
             Target::Address(address) => Some(address),
             Target::Undefined(..) => None,
         });
-        let mut boundaries: Vec<_> = addresses.chain(program.symbols.iter().map(|s| s.address)).collect();
+        let mut boundaries: Vec<_> =
+            addresses.chain(program.symbols.iter().map(|s| s.address)).collect();
         boundaries.sort_unstable();
         Self { program, boundaries }
     }
@@ -64,9 +68,12 @@ impl<'p> Locator<'p> {
         };
         let pointee = match entry.unwrap_or(target) {
             Target::Address(address) => self.at(address),
-            Target::Undefined(name, offset) => {
-                Pointee { name: Some(name), is_name_significant: true, offset, ..Pointee::default() }
-            }
+            Target::Undefined(name, offset) => Pointee {
+                name: Some(name),
+                is_name_significant: true,
+                offset,
+                ..Pointee::default()
+            },
         };
         Pointee { is_through_got: entry.is_some(), ..pointee }
     }
@@ -76,7 +83,8 @@ impl<'p> Locator<'p> {
         if let Some(index) = routine::position(&program.routines, address) {
             let routine = &program.routines[index];
             return Pointee {
-                name: matches!(routine.kind, Kind::Kernel | Kind::Function).then_some(&routine.name),
+                name: matches!(routine.kind, Kind::Kernel | Kind::Function)
+                    .then_some(&routine.name),
                 node: Some(Node::Routine(index)),
                 offset: (address - routine.address) as i64,
                 ..Pointee::default()
@@ -133,7 +141,8 @@ impl<'p> Locator<'p> {
         let filled = filled.into_iter().flatten().map(|offset| start + offset as u64);
         let relocations = program.relocations_in(start..end);
         let pointers = [relocations.first(), relocations.last()].into_iter().flatten();
-        let pointers = pointers.flat_map(|r| [r.address, r.address.saturating_add(POINTER_BYTES - 1)]);
+        let pointers =
+            pointers.flat_map(|r| [r.address, r.address.saturating_add(POINTER_BYTES - 1)]);
         let used = filled.chain(pointers);
         Some(used.clone().min()?..used.max()?.min(end - 1) + 1)
     }

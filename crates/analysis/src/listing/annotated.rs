@@ -68,7 +68,9 @@ impl Function<'_> {
                 }
                 None => {
                     formatter.reset();
-                    page.paint(out, Unit::Invalid.ansi(), |out| out.push(data_directive(item.bytes)));
+                    page.paint(out, Unit::Invalid.ansi(), |out| {
+                        out.push(data_directive(item.bytes))
+                    });
                 }
             }
             out.push("\n");
@@ -99,7 +101,8 @@ impl Function<'_> {
         self.page.paint(out, LABEL, |out| write!(out, "{}:", Label(index)));
         let block = &self.blocks[index];
         if block.loop_head == Some(index) {
-            self.page.paint(out, LABEL, |out| write!(out, "  ; loop head, depth {}", block.loop_depth));
+            self.page
+                .paint(out, LABEL, |out| write!(out, "  ; loop head, depth {}", block.loop_depth));
         }
         out.push("\n");
     }
@@ -127,7 +130,8 @@ impl Function<'_> {
 
         let Some(&Reference { role, target, .. }) = reference else { return };
         let label = self.code.local(target).map(|at| Label(cfg::position(&self.blocks, at)));
-        let name = || label.map_or_else(|| self.program.describe(target), |label| label.to_string());
+        let name =
+            || label.map_or_else(|| self.program.describe(target), |label| label.to_string());
         match role {
             Role::Branch => page.fitted(out, LABEL, INDENT + text.len(), &name()),
             Role::Pointer => page.fitted(out, DIM, INDENT + text.len(), &format!("  ; {}", name())),

@@ -17,8 +17,11 @@ pub(super) fn write(page: &Page, out: &mut dyn Write) -> Result<(), Error> {
     let mut text = Buffer::default();
     for kernel in listing.object.kernels()? {
         let before = |address| routines.partition_point(|routine| routine.address < address);
-        let mut listed = Vec::from_iter(&routines[before(kernel.code.start)..before(kernel.code.end)]);
-        listed.retain(|routine| listing.selects(kernel.code.start) || listing.selects(routine.address));
+        let mut listed =
+            Vec::from_iter(&routines[before(kernel.code.start)..before(kernel.code.end)]);
+        listed.retain(|routine| {
+            listing.selects(kernel.code.start) || listing.selects(routine.address)
+        });
         if listed.is_empty() {
             continue;
         }

@@ -36,7 +36,14 @@ pub struct Listing<'a> {
 impl<'a> Listing<'a> {
     /// All of the code, without colour.
     pub fn new(object: &'a dyn CodeObject) -> Self {
-        Self { object, only: None, syntax: Syntax::default(), color: false, width: None, source: None }
+        Self {
+            object,
+            only: None,
+            syntax: Syntax::default(),
+            color: false,
+            width: None,
+            source: None,
+        }
     }
 
     /// Lists only the symbols that start within these addresses.
@@ -96,7 +103,11 @@ impl<'a> Listing<'a> {
     }
 
     /// Writes what `llvm-objdump-22 -d` prints for a file of this name.
-    pub fn write_objdump(&self, file_name: &str, out: &mut (dyn Write + Send)) -> Result<(), Error> {
+    pub fn write_objdump(
+        &self,
+        file_name: &str,
+        out: &mut (dyn Write + Send),
+    ) -> Result<(), Error> {
         objdump::write(self, file_name, out)
     }
 

@@ -8,9 +8,9 @@ use gpuobj_isa::{Decoder, Flow, Formatter, Instruction};
 use gpuobj_object::{CodeObject, Section, SymbolKind, escape};
 use object::elf::SHF_EXECINSTR;
 
+use super::Listing;
 use super::buffer::{Buffer, upper_hex};
 use super::ordered::{self, Sink};
-use super::Listing;
 use crate::code::{WORD, data_directive, last_operand_start};
 use crate::{Error, program};
 
@@ -93,7 +93,11 @@ fn names(object: &dyn CodeObject) -> Result<Vec<Vec<Name<'_>>>, Error> {
     for section in sections.iter().filter(|section| is_listed(section)) {
         let (names, address) = (&mut names[section.index], section.stated_address);
         if names.iter().map(|name| name.address).min() != Some(address) {
-            names.push(Name { address, text: Cow::Borrowed(&section.name), kind: SymbolKind::Func });
+            names.push(Name {
+                address,
+                text: Cow::Borrowed(&section.name),
+                kind: SymbolKind::Func,
+            });
         }
     }
     for names in &mut names {
@@ -117,12 +121,19 @@ impl Lister<'_> {
                 Some(offset.min(data.len() as u64) as usize)
             };
             let mut is_first_of_section = true;
-            let mut groups = self.names[section.index].chunk_by(|a, b| a.address == b.address).peekable();
+            let mut groups =
+                self.names[section.index].chunk_by(|a, b| a.address == b.address).peekable();
             while let Some(names) = groups.next() {
                 let end = groups.peek().and_then(|next| offset(next)).unwrap_or(data.len());
                 let Some(start) = offset(names).filter(|&start| start < end) else { continue };
                 if listing.selects(section.address.wrapping_add(start as u64)) {
-                    chunks.push(Chunk { section, data, offsets: start..end, names, is_first_of_section });
+                    chunks.push(Chunk {
+                        section,
+                        data,
+                        offsets: start..end,
+                        names,
+                        is_first_of_section,
+                    });
                     is_first_of_section = false;
                 }
             }
@@ -214,7 +225,8 @@ impl Lister<'_> {
         let in_section = if self.is_relocatable {
             preceding(section.index)
         } else {
-            let before = &self.sections[..self.sections.partition_point(|s| s.stated_address <= target)];
+            let before =
+                &self.sections[..self.sections.partition_point(|s| s.stated_address <= target)];
             let nearest = before.chunk_by(|a, b| a.stated_address == b.stated_address).next_back();
             nearest.and_then(|sections| sections.iter().rev().find_map(|s| preceding(s.index)))
         };

@@ -127,7 +127,8 @@ impl<'a> SourceLines<'a> {
         }
         self.shown = (path, line);
         let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
-        let fits = |words: &String| self.page.listing.width.is_none_or(|width| words.len() <= width);
+        let fits =
+            |words: &String| self.page.listing.width.is_none_or(|width| words.len() <= width);
         let words = match self.file.as_ref().and_then(|file| file.get(line as usize - 1)) {
             Some(source) => format!("; {name}:{line}  {source}"),
             None => Some(format!("; {path}:{line}"))

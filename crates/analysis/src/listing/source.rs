@@ -59,7 +59,8 @@ impl Sources {
         });
         // The path comes from the input, and a pipe, a device or a file in /proc may have no end.
         let has_end = |path: &PathBuf| path.metadata().is_ok_and(|m| m.is_file() && m.len() > 0);
-        let bytes = remapped.chain([path.to_owned()]).filter(has_end).find_map(|p| fs::read(p).ok())?;
+        let bytes =
+            remapped.chain([path.to_owned()]).filter(has_end).find_map(|p| fs::read(p).ok())?;
         let text = String::from_utf8_lossy(&bytes);
         let lines = text.trim_start_matches('\u{feff}').lines();
         Some(lines.map(|line| line.trim().replace('\t', " ")).collect())

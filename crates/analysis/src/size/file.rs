@@ -34,7 +34,8 @@ impl FileSize {
     /// another file, such as a kpack archive that this one refers to, takes nothing here.
     pub fn add(&mut self, entry: &Entry) {
         if entry.path() == self.path.as_deref() {
-            let range = entry.stored_range().or_else(|| self.bundles.get(entry.bundle_index()).cloned());
+            let range =
+                entry.stored_range().or_else(|| self.bundles.get(entry.bundle_index()).cloned());
             self.stored.extend(range.map(|range| (range, entry.file_offset().is_none())));
         }
     }
@@ -52,7 +53,8 @@ impl FileSize {
         }
         let other = self.bytes.saturating_sub(plain + compressed);
         let parts = [("gpu_code", plain), ("compressed_gpu_code", compressed), ("other", other)];
-        let part = |(name, bytes): (&str, u64)| Part { name: name.to_owned(), bytes, ..Part::default() };
+        let part =
+            |(name, bytes): (&str, u64)| Part { name: name.to_owned(), bytes, ..Part::default() };
         parts.into_iter().filter(|&(_, bytes)| bytes > 0).map(part).collect()
     }
 }

@@ -42,7 +42,9 @@ impl EntrySize {
     pub fn of(object: &dyn CodeObject) -> Result<Self, Error> {
         if object.target_id().is_none() {
             let routines = routine::all(object)?;
-            return Self::new(object, &routines, |index| fingerprint::of_bytes(routines[index].bytes));
+            return Self::new(object, &routines, |index| {
+                fingerprint::of_bytes(routines[index].bytes)
+            });
         }
         let program = Program::new(object)?;
         let mut prints = Fingerprints::new(&program);

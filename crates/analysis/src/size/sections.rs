@@ -29,7 +29,10 @@ fn purpose(section: &Section) -> &'static str {
 }
 
 /// Amounts that add up to the object's size, with those of [`CODE`] adding up to the routines'.
-pub(super) fn split(object: &dyn CodeObject, routines: &[Routine]) -> Option<Vec<(&'static str, u64)>> {
+pub(super) fn split(
+    object: &dyn CodeObject,
+    routines: &[Routine],
+) -> Option<Vec<(&'static str, u64)>> {
     let elf = object.elf();
     let mut parts: Vec<_> = (elf.sections().iter())
         .filter(|section| !section.is_code())
@@ -38,12 +41,18 @@ pub(super) fn split(object: &dyn CodeObject, routines: &[Routine]) -> Option<Vec
     for routine in routines {
         let purpose = if routine.kind == Kind::Padding { PADDING } else { CODE };
         // Code object V2 has a kernel's descriptor among the code.
-        parts.extend([(purpose, routine.bytes.len() as u64), (DATA, routine.code.start - routine.address)]);
+        parts.extend([
+            (purpose, routine.bytes.len() as u64),
+            (DATA, routine.code.start - routine.address),
+        ]);
     }
     let segments = elf.segments().ok()?.len() as u64;
-    let tables = SECTION_HEADER_BYTES * elf.sections().len() as u64 + PROGRAM_HEADER_BYTES * segments;
+    let tables =
+        SECTION_HEADER_BYTES * elf.sections().len() as u64 + PROGRAM_HEADER_BYTES * segments;
     parts.push((HEADERS, ELF_HEADER_BYTES + tables));
-    let rest = parts.iter().try_fold(elf.data().len() as u64, |rest, (_, bytes)| rest.checked_sub(*bytes))?;
+    let rest = parts
+        .iter()
+        .try_fold(elf.data().len() as u64, |rest, (_, bytes)| rest.checked_sub(*bytes))?;
     parts.push((PADDING, rest));
     Some(parts)
 }

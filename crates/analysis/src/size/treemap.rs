@@ -39,7 +39,8 @@ fn visible(mut parts: Vec<Part>, area: Rect<f64>) -> Vec<Part> {
     let total: u64 = parts.iter().map(|part| part.bytes).sum();
     let least = total as f64 * LEAST_AREA / (area.w * area.h);
     let small = parts.split_off(parts.partition_point(|part| part.bytes as f64 >= least));
-    let (name, bytes) = (format!("{} more", small.len()), small.iter().map(|part| part.bytes).sum());
+    let (name, bytes) =
+        (format!("{} more", small.len()), small.iter().map(|part| part.bytes).sum());
     parts.extend((bytes > 0).then_some(Part { name, bytes, ..Part::default() }));
     parts
 }
@@ -56,7 +57,8 @@ impl Treemap<'_> {
         let rows = ((at.h - INSET) / LINE_HEIGHT) as usize;
         // In a small tile, a namespace would crowd out the name.
         let last = part.name.rsplit("::").next().filter(|_| part.name.len() > columns);
-        let mut lines = text::wrap(last.unwrap_or(&part.name), columns, rows.saturating_sub(1).clamp(1, 3));
+        let mut lines =
+            text::wrap(last.unwrap_or(&part.name), columns, rows.saturating_sub(1).clamp(1, 3));
         lines.extend((size.len() <= columns).then(|| size.clone()));
         self.svg.with_tip(&format!("{within}: {}, {size}", part.name), |svg| {
             svg.rectangle([at.x, at.y, at.w, at.h], format_args!("fill='{fill}' stroke='white'"));
@@ -71,9 +73,13 @@ impl Treemap<'_> {
         let title = format!("{}  {}", part.name, (self.size)(part.bytes));
         let bar = if at.h > 3.0 * LINE_HEIGHT { LINE_HEIGHT + INSET } else { INSET };
         self.svg.with_tip(&title, |svg| {
-            svg.rectangle([at.x, at.y, at.w, at.h], format_args!("fill='#32383f' stroke='white' stroke-width='2'"));
+            svg.rectangle(
+                [at.x, at.y, at.w, at.h],
+                format_args!("fill='#32383f' stroke='white' stroke-width='2'"),
+            );
             if bar > INSET {
-                let title = text::shorten(&title, ((at.w - 4.0 * INSET) / CHARACTER_WIDTH) as usize);
+                let title =
+                    text::shorten(&title, ((at.w - 4.0 * INSET) / CHARACTER_WIDTH) as usize);
                 svg.text(at.x + 2.0 * INSET, at.y + 2.0, "fill='white' font-weight='bold'", &title);
             }
         });
@@ -105,7 +111,8 @@ impl Breakdown {
                     map.tile(&part.name, &purpose, area, color(&purpose.name));
                     continue;
                 }
-                let kernels = target.templates.iter().map(|(&n, part)| (&*self.templates[n].name, part));
+                let kernels =
+                    target.templates.iter().map(|(&n, part)| (&*self.templates[n].name, part));
                 for (kernel, area) in tiles(area, visible(largest_first(kernels), area)) {
                     map.tile(&part.name, &kernel, area, color(sections::CODE));
                 }
