@@ -188,7 +188,8 @@ fn pointers_are_named_in_linked_and_relocatable_objects() {
         let file = compile(dir.path(), "loops", LOOPS, processor, flags);
         let (_, listing, warning) = outcome(gpuobj("disasm", &file).arg("--source"));
         ["  ; table\n", "  ; counter\n", "  ; square\n", "square:\n; function"]
-            .map(|part| assert_has(&listing, part));
+            .iter()
+            .for_each(|part| assert_has(&listing, part));
         assert_has(&warning, "compile with -g");
     }
 }
@@ -230,8 +231,8 @@ fn undecodable_words_are_data_and_the_listing_goes_on() {
 }
 
 #[test]
-#[ignore = "needs ocloc and iga64"]
-fn a_zebin_goes_through_iga64() {
+#[ignore = "needs ocloc"]
+fn a_zebin_has_sizes_and_diffs_but_no_graph() {
     let dir = tempdir().unwrap();
     write(
         dir.path(),
@@ -250,10 +251,7 @@ fn a_zebin_goes_through_iga64() {
         .find(|path| path.exists())
         .unwrap();
 
-    let listing = gpuobj("disasm", &zebin).args(["-k", "two", "--source"]).current_dir(&dir).text();
-    ["two:\n; kernel", "  000000  ", "*p *= 7;", "EOT"].map(|part| assert_has(&listing, part));
-    assert!(!listing.contains("one:"));
-    assert_has(&outcome(gpuobj("disasm", &zebin).env("PATH", dir.path())).2, "libigc-tools");
+    assert_has(&refusal(gpuobj("disasm", &zebin).args(["--style", "objdump"])), "AMD code only");
     assert_has(&refusal(gpuobj("cfg", &zebin).args(["-k", "two"])), "AMD code only");
     assert_eq!(gpuobj("diff", &zebin).arg(&zebin).text(), "no change in 2 kernels\n");
     assert!(rows(&mut gpuobj("size", &zebin)).iter().any(|row| row["name"] == "two"));

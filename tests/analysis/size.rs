@@ -29,7 +29,8 @@ fn instances_are_grouped_and_the_parts_add_up() {
     assert_eq!(sum(&rows, "kernel", None, "duplicates"), 0);
     let text = gpuobj("size", &sample()).args(["--top", "1"]).text();
     ["█", "gfx1100", "debug_info", "reduce", "2 more", "100.0%"]
-        .map(|part| assert_has(&text, part));
+        .iter()
+        .for_each(|part| assert_has(&text, part));
 }
 
 #[test]

@@ -107,7 +107,7 @@ pub(crate) struct Code<'p> {
     pub adds_true16: bool,
     /// For each word, whether an item starts there.
     starts: Vec<bool>,
-    pub invalid_words: usize,
+    invalid_words: usize,
     pub transfers: Vec<Transfer<'p>>,
     /// By address.
     pub references: Vec<Reference<'p>>,
@@ -133,33 +133,38 @@ pub(crate) fn may_refer_outside(program: &Program, routine: &Routine) -> bool {
 
 impl<'p> Code<'p> {
     pub fn scan(program: &'p Program, routine: &Routine<'p>, syntax: Syntax) -> Self {
-        // Nothing in a code object says whether its compiler used true16, which only gfx12 has
-        // off by default. Code that did has words that are instructions only with it.
-        let is_optional = program.processor.generation() >= Generation::Gfx12;
-        let scan = |true16| Self::scan_as(program, routine, syntax.wave_size, true16);
-        let code = scan(is_optional && syntax.true16);
-        if is_optional && !code.adds_true16 && code.invalid_words > 0 {
-            let other = scan(true);
-            if other.invalid_words < code.invalid_words {
-                return other;
-            }
+        let wave_size = syntax.wave_size.unwrap_or_else(|| program.wave_size(routine));
+        let strict = Decoder::new(program.processor).with_wave_size(wave_size);
+        let scan = |decoder, adds_true16| {
+            Self::scan_with(program, routine, decoder, wave_size, adds_true16)
+        };
+        if program.processor.generation() < Generation::Gfx12 {
+            return scan(strict.with_undefined(true), false);
         }
-        code
+        // Nothing in a code object says whether its compiler used true16, which gfx12 has off by
+        // default. Code that did has words that are instructions only with it.
+        let mut is_true16 = syntax.true16;
+        if !is_true16 {
+            let plain = scan(strict, false);
+            if plain.invalid_words == 0 {
+                return plain;
+            }
+            is_true16 = scan(strict.with_true16(true), true).invalid_words < plain.invalid_words;
+        }
+        scan(strict.with_true16(is_true16).with_undefined(true), is_true16)
     }
 
-    fn scan_as(
+    fn scan_with(
         program: &'p Program,
         routine: &Routine<'p>,
-        wave_size: Option<WaveSize>,
+        decoder: Decoder,
+        wave_size: WaveSize,
         adds_true16: bool,
     ) -> Self {
-        let wave_size = wave_size.unwrap_or_else(|| program.wave_size(routine));
-        let decoder =
-            Decoder::new(program.processor).with_undefined(true).with_wave_size(wave_size);
         let mut code = Self {
             start: routine.code.start,
             bytes: routine.bytes,
-            decoder: if adds_true16 { decoder.with_true16(true) } else { decoder },
+            decoder,
             wave_size,
             adds_true16,
             starts: vec![false; routine.bytes.len().div_ceil(WORD)],
