@@ -1,1 +1,59 @@
-//! The model of AMD's code object manager, in safe Rust.
+//! The model of AMD's code object manager (comgr), in safe Rust. `libamd_comgr.so.2` and `.so.3` are thin
+//! layers over it.
+//!
+//! Objects are reached through handles, which are `Copy` and can be used from any thread. One that is
+//! stale or made up gives an [`Error`]. Each method is one function of the C interface.
+//!
+//! ```
+//! use gpuobj_comgr::{Data, DataKind, MetadataNode, Status};
+//!
+//! let isa = MetadataNode::of_isa(b"amdgcn-amd-amdhsa--gfx90a")?;
+//! let lds = isa.lookup(b"LocalMemorySize")?;
+//! assert_eq!(lds.with_text(<[u8]>::to_vec)?, b"65536");
+//! lds.destroy()?;
+//! isa.destroy()?;
+//!
+//! let name = Data::create(DataKind::BYTES)?;
+//! name.set_bytes(b"_Z5scalePf")?;
+//! assert_eq!(name.demangle()?.bytes()?, "scale(float*)");
+//! name.release()?;
+//! assert_eq!(name.release().unwrap_err().status(), Status::InvalidArgument);
+//! # Ok::<(), gpuobj_comgr::Error>(())
+//! ```
+//!
+//! A new Rust program is better served by `gpuobj-object` and `gpuobj-compile`, which this is built on.
+
+#![cfg(unix)]
+
+mod action;
+mod action_info;
+mod code_object;
+mod contents;
+mod data;
+mod data_set;
+mod disassembler;
+mod error;
+mod handle;
+mod isa;
+mod listing;
+mod log;
+mod metadata;
+mod names;
+mod symbolizer;
+mod symbols;
+
+pub use action::Action;
+pub use action_info::{ActionInfo, Language};
+pub use code_object::FilePlace;
+pub use data::{Data, DataKind};
+pub use data_set::DataSet;
+pub use disassembler::{Disassembled, Disassembler};
+pub use error::{Error, Result, Status};
+#[doc(hidden)]
+pub use handle::{HandleKind, HandleTable};
+pub use isa::isa_names;
+#[doc(hidden)]
+pub use log::report_failure;
+pub use metadata::{MetadataKind, MetadataNode};
+pub use symbolizer::Symbolizer;
+pub use symbols::{Symbol, SymbolInfo};

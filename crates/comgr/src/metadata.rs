@@ -1,0 +1,254 @@
+//! Metadata trees as comgr shows them: maps in the order of their keys, and every scalar as a string.
+
+use std::cmp::Ordering;
+use std::fmt::Write;
+use std::sync::Arc;
+
+use gpuobj_object::{CodeObject, Metadata, Node, NodeId, Value};
+
+use crate::contents::Contents;
+use crate::handle::{HandleKind, HandleTable};
+use crate::isa::IsaName;
+use crate::{Data, Error, Result};
+
+/// A note's owner and type.
+type NoteType = (&'static [u8], u32);
+
+const YAML_NOTE: NoteType = (b"AMD", 10);
+const MSGPACK_NOTE: NoteType = (b"AMDGPU", 32);
+const PAL_NOTES: [NoteType; 2] = [(b"AMD", 13), (b"AMDGPU", 13)];
+
+/// The handle of a node in a metadata tree. It keeps the tree alive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub struct MetadataNode(u64);
+
+/// What a node is, with comgr's numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+#[non_exhaustive]
+pub enum MetadataKind {
+    /// Any scalar.
+    String = 1,
+    /// Keys and values.
+    Map = 2,
+    /// Items.
+    List = 3,
+}
+
+pub(crate) struct Document {
+    tree: Metadata,
+    /// Whether it is code object V2's YAML, whose scalars comgr spells differently.
+    is_yaml_note: bool,
+}
+
+enum Entry {
+    Owned(Arc<Document>, NodeId),
+    /// A map's keys and values in turn, while they are being visited.
+    Lent(Arc<Document>, Vec<NodeId>),
+}
+
+static TABLE: HandleTable<Entry> = HandleTable::new(HandleKind::MetadataNode);
+
+impl Data {
+    /// The root of a code object's metadata.
+    pub fn metadata(self) -> Result<MetadataNode> {
+        let contents = self.object()?.contents()?;
+        let read = || Document::read(&contents).map(Arc::new).map_err(Error::into_invalid);
+        MetadataNode::root(Arc::clone(contents.metadata.get_or_read(read)?))
+    }
+}
+
+impl Document {
+    fn read(contents: &Contents) -> Result<Self> {
+        let object = contents.code_object()?;
+        let notes = object.elf().notes().map_err(Error::failed)?;
+        let find = |types: &[NoteType]| notes.iter().find(|n| types.contains(&(n.name, n.kind)));
+        let tree = match (find(&[YAML_NOTE, MSGPACK_NOTE]), find(&PAL_NOTES)) {
+            (Some(_), _) => object.metadata(),
+            (None, Some(note)) => Metadata::from_msgpack(note.data),
+            (None, None) => return Err(Error::failed("the code object has no metadata note")),
+        };
+        let tree = tree.map_err(Error::failed)?;
+        expect(tree.root(), MetadataKind::Map)?;
+        Ok(Self {
+            tree,
+            is_yaml_note: find(&[MSGPACK_NOTE]).is_none() && find(&[YAML_NOTE]).is_some(),
+        })
+    }
+
+    /// Calls `visit` with a scalar's text.
+    #[inline]
+    fn spell<R>(&self, scalar: Node, visit: impl FnOnce(&str) -> R) -> R {
+        match (scalar.value(), self.is_yaml_note) {
+            (Value::String(text), false) => visit(text),
+            (Value::String(text), true) => visit(as_llvm_reads_yaml(text)),
+            (Value::Unsigned(number), _) => visit(itoa::Buffer::new().format(number)),
+            (Value::Bool(value), false) => visit(if value { "1" } else { "0" }),
+            (Value::Float(number), _) => visit(&scientific(number)),
+            _ => visit(&scalar.to_text()),
+        }
+    }
+}
+
+/// LLVM guesses a YAML scalar's type even when it is quoted, so an argument named `n` is `false`.
+fn as_llvm_reads_yaml(text: &str) -> &str {
+    match text {
+        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "True" | "TRUE" => "true",
+        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "False" | "FALSE" => "false",
+        "" => "0.000000e+00",
+        _ => text,
+    }
+}
+
+/// As C's `%e`.
+fn scientific(number: f64) -> String {
+    let text = format!("{number:.6e}");
+    match text
+        .split_once('e')
+        .and_then(|(digits, power)| Some((digits, power.parse::<i32>().ok()?)))
+    {
+        Some((digits, power)) => format!("{digits}e{power:+03}"),
+        None => text.to_lowercase(),
+    }
+}
+
+/// The order of a map's keys: by type, and then by value.
+fn compare_keys(a: Node, b: Node) -> Ordering {
+    let rank = |node: Node| match node.value() {
+        Value::Signed(number) => (0, number.into()),
+        Value::Unsigned(number) => (1, number.into()),
+        Value::Null => (2, 0_i128),
+        Value::Bool(value) => (3, value.into()),
+        Value::Float(_) => (4, 0),
+        _ => (5, 0),
+    };
+    match (a.value(), b.value()) {
+        (Value::String(a), Value::String(b)) => a.cmp(b),
+        (Value::Float(a), Value::Float(b)) => a.total_cmp(&b),
+        _ => rank(a).cmp(&rank(b)),
+    }
+}
+
+#[inline]
+fn kind_of(node: Node) -> MetadataKind {
+    match node.value() {
+        Value::Map => MetadataKind::Map,
+        Value::List => MetadataKind::List,
+        _ => MetadataKind::String,
+    }
+}
+
+#[inline]
+fn expect(node: Node, kind: MetadataKind) -> Result<Node> {
+    if kind_of(node) != kind {
+        return Err(Error::invalid(format!("the metadata node is not a {kind:?}")));
+    }
+    Ok(node)
+}
+
+impl MetadataNode {
+    /// The limits that comgr states for an ISA.
+    pub fn of_isa(name: &[u8]) -> Result<Self> {
+        let isa = IsaName::parse(name)?;
+        let features: Vec<_> = isa.features().map(|(name, on)| format!("{name}: '{on}'")).collect();
+        let mut yaml = format!("Features: {{{}}}\n", features.join(", "));
+        for (key, value) in isa.properties() {
+            writeln!(yaml, "{key}: '{value}'").map_err(Error::failed)?;
+        }
+        let tree = Metadata::from_yaml(&yaml).map_err(Error::failed)?;
+        Self::root(Arc::new(Document { tree, is_yaml_note: false }))
+    }
+
+    fn root(document: Arc<Document>) -> Result<Self> {
+        let id = document.tree.root().id();
+        TABLE.insert(Entry::Owned(document, id)).map(Self)
+    }
+
+    /// Frees the handle. The zero handle is accepted, and a lent one is not.
+    pub fn destroy(self) -> Result<()> {
+        if self.0 == 0 {
+            return Ok(());
+        }
+        TABLE.remove_if(self.0, |entry| matches!(entry, Entry::Owned(..))).map(drop)
+    }
+
+    #[inline]
+    fn with<R>(self, visit: impl FnOnce(&Arc<Document>, Node) -> Result<R>) -> Result<R> {
+        TABLE.with_position(self.0, |entry, position| {
+            let (document, id) = match entry {
+                Entry::Owned(document, id) => (&*document, Some(*id)),
+                Entry::Lent(document, ids) => (&*document, ids.get(position).copied()),
+            };
+            let node = id.and_then(|id| document.tree.node(id));
+            visit(document, node.ok_or_else(|| TABLE.not_live())?)
+        })?
+    }
+
+    /// A new handle for the child that `find` picks.
+    fn child(self, find: impl FnOnce(&Document, Node) -> Result<NodeId>) -> Result<Self> {
+        let entry = self
+            .with(|document, node| Ok(Entry::Owned(Arc::clone(document), find(document, node)?)));
+        TABLE.insert(entry?).map(Self)
+    }
+
+    /// What the node is.
+    #[inline]
+    pub fn kind(self) -> Result<MetadataKind> {
+        self.with(|_, node| Ok(kind_of(node)))
+    }
+
+    /// Calls `visit` with a scalar's text. `visit` must not use any metadata node.
+    #[inline]
+    pub fn with_text<R>(self, visit: impl FnOnce(&[u8]) -> R) -> Result<R> {
+        self.with(|document, node| {
+            Ok(document.spell(expect(node, MetadataKind::String)?, |text| visit(text.as_bytes())))
+        })
+    }
+
+    /// The number of a map's entries.
+    pub fn map_size(self) -> Result<usize> {
+        self.with(|_, node| Ok(expect(node, MetadataKind::Map)?.entries().len()))
+    }
+
+    /// Calls `visit` with each key and value of a map. Those handles last until this returns.
+    pub fn for_each_entry(self, mut visit: impl FnMut(Self, Self)) -> Result<()> {
+        let (document, ids) = self.with(|document, node| {
+            let mut entries: Vec<_> = expect(node, MetadataKind::Map)?.entries().collect();
+            entries.sort_by(|a, b| compare_keys(a.0, b.0));
+            let ids: Vec<_> =
+                entries.iter().flat_map(|(key, value)| [key.id(), value.id()]).collect();
+            Ok((Arc::clone(document), ids))
+        })?;
+        let count = ids.len();
+        let lease = TABLE.lease(Entry::Lent(document, ids), count)?;
+        for key in (0..count).step_by(2) {
+            visit(Self(lease.handle(key)), Self(lease.handle(key + 1)));
+        }
+        Ok(())
+    }
+
+    /// A map's value for the key that is spelled so.
+    pub fn lookup(self, key: &[u8]) -> Result<Self> {
+        self.child(|document, node| {
+            let mut entries = expect(node, MetadataKind::Map)?.entries();
+            let entry =
+                entries.find(|&(name, _)| document.spell(name, |name| name.as_bytes() == key));
+            let missing = || Error::failed(format_args!("no key {}", key.escape_ascii()));
+            entry.map(|(_, value)| value.id()).ok_or_else(missing)
+        })
+    }
+
+    /// The number of a list's items.
+    pub fn list_size(self) -> Result<usize> {
+        self.with(|_, node| Ok(expect(node, MetadataKind::List)?.items().len()))
+    }
+
+    /// One of a list's items.
+    pub fn item(self, index: usize) -> Result<Self> {
+        self.child(|_, node| {
+            let item = expect(node, MetadataKind::List)?.item(index);
+            item.map(Node::id).ok_or_else(|| Error::invalid("the list has no item at that index"))
+        })
+    }
+}
