@@ -1,3 +1,90 @@
-//! Not built yet.
+//! `libamd_comgr.so.2` beside comgr 6.3.3, each in a process of its own.
 
-pub fn run() {}
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use gpuobj_object::{AmdObject, CodeObject, Container};
+use testkit::bench::{self, Cost};
+use testkit::{RunExt, inputs};
+
+const PEER: &str = "comgr 6.3.3";
+const TARGET: &str = "gfx906:xnack-";
+
+pub fn run() {
+    let scratch = testkit::tempdir().unwrap();
+    let tree = scratch.path().join("dist");
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["xtask", "dist", "--out"]).arg(&tree).current_dir(inputs::workspace()).text();
+    let libraries =
+        [tree, inputs::path("rocm-6.3.3")].map(|root| root.join("lib/libamd_comgr.so.2"));
+    let compare = |job: &str, runs, command: &dyn Fn(&Path) -> Command| {
+        let [ours, peer] = libraries.each_ref().map(|library| {
+            bench::best_of(runs, || {
+                let cache = testkit::tempdir().unwrap();
+                reported_cost(command(library).env("AMD_COMGR_CACHE_DIR", cache.path()))
+            })
+        });
+        bench::compare(job, ours, PEER, peer);
+    };
+
+    compare("load the library", 10, &|library| host(library, &["load"]));
+    let (object, text) = write_largest_object(scratch.path());
+    for (job, description, file) in [
+        ("instructions", "disassemble_instruction over its code", &text),
+        ("symbols", "iterate over its symbols, and look each up", &object),
+        ("metadata", "read and walk its metadata", &object),
+    ] {
+        compare(description, 1, &|library| host(library, &[job, file.to_str().unwrap(), TARGET]));
+    }
+    for (job, description) in [
+        ("new", "hiprtc, 8 new sources"),
+        ("threads", "hiprtc, 8 new sources on two threads"),
+        ("repeated", "hiprtc, one source 8 more times"),
+    ] {
+        compare(description, 2, &|library| {
+            let mut host = host(&inputs::path("rocm-6.3.3/lib/libhiprtc.so"), &["hiprtc", job]);
+            host.env("LD_PRELOAD", library);
+            host
+        });
+    }
+
+    let megabytes = |path: PathBuf| fs::metadata(path).unwrap().len() as f64 / 1e6;
+    let [ours, peer] = libraries;
+    let llvm = megabytes(peer.with_file_name("libLLVM.so.19.1"));
+    let (v3, v2) = (megabytes(ours.with_extension("3")), megabytes(ours));
+    let peer = megabytes(peer) + llvm;
+    println!(
+        "size\n    gpuobj {v2:.1} MB (.so.2), {v3:.1} MB (.so.3); {PEER} with its LLVM {peer:.1} MB"
+    );
+}
+
+/// The program in `crates/comgr-tests`, which `cargo xtask dist` has built beside the command.
+fn host(library: &Path, job: &[&str]) -> Command {
+    let program = Path::new(env!("CARGO_BIN_EXE_gpuobj")).with_file_name("comgr-host");
+    let mut command = Command::new(program);
+    command.arg(library).arg("time").args(job);
+    command
+}
+
+fn reported_cost(host: &mut Command) -> Cost {
+    let report = host.text();
+    let mut times = report.split_whitespace().map(|n| Duration::from_nanos(n.parse().unwrap()));
+    Cost { cpu: times.next().unwrap(), wall: times.next().unwrap(), resident: 0 }
+}
+
+/// Writes rocSPARSE's largest code object for the target, and its text section.
+fn write_largest_object(folder: &Path) -> (PathBuf, PathBuf) {
+    let entries = Container::map(inputs::rocsparse()).unwrap().entries().map(Result::unwrap);
+    let entry =
+        entries.filter(|entry| entry.target() == Some(TARGET)).max_by_key(|entry| entry.size());
+    let object = AmdObject::parse(entry.unwrap().data().clone()).unwrap();
+    let elf = object.elf();
+    let paths = (folder.join("object"), folder.join("text"));
+    fs::write(&paths.0, elf.data()).unwrap();
+    fs::write(&paths.1, elf.section_data(elf.section(".text").unwrap()).unwrap()).unwrap();
+    let (megabytes, kernels) = (elf.data().len() as f64 / 1e6, object.kernels().unwrap().len());
+    println!("on a code object of {megabytes:.1} MB with {kernels} kernels:");
+    paths
+}
