@@ -1,7 +1,7 @@
 //! The compiler's state, and what its steps share.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use gpuobj_target::{Processor, TargetId};
@@ -11,6 +11,7 @@ use crate::environment::Environment;
 use crate::error::{Error, Result};
 use crate::job::{Job, Output};
 use crate::options::Options;
+use crate::source::has_hip_headers;
 use crate::toolchain::Toolchain;
 
 /// Runs clang and lld as child processes. Any number of threads can share one, and none waits for
@@ -66,6 +67,13 @@ impl Compiler {
     /// The processors that a toolchain can compile for.
     pub fn processors<'a>(&self, toolchain: &'a Toolchain) -> Result<&'a [Processor]> {
         toolchain.processors(&self.environment)
+    }
+
+    /// The root of HIP's headers, from `HIP_PATH`, ROCm or the system.
+    pub fn hip_root(&self) -> Option<PathBuf> {
+        let roots =
+            self.environment.path("HIP_PATH").into_iter().chain(self.environment.rocm_roots());
+        roots.chain(["/usr".into()]).find(|root| has_hip_headers(root))
     }
 
     /// The state of the cache, whose folder this makes. It is `None` if the cache is off.

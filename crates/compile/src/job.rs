@@ -68,6 +68,11 @@ impl<'a> Input<'a> {
         Self { name: path, bytes, on_disk: true }
     }
 
+    /// Whether it is bitcode, an object, a bundle or an archive, and not text.
+    pub fn is_compiled(&self) -> bool {
+        crate::bitcode::is_bitcode(self.bytes) || crate::bundles::is_container(self.bytes)
+    }
+
     pub(crate) fn name(&self) -> Cow<'a, str> {
         self.name.to_string_lossy()
     }

@@ -173,6 +173,19 @@ impl Options {
         word
     }
 
+    /// A job for bitcode that these options have made. It would warn of the rest as unused.
+    pub fn for_code_generation<'a>(&self, job: &Job<'a>) -> Job<'a> {
+        let words = self.flags.iter().filter_map(|flag| match flag {
+            Flag::Other(words) if ["-O", "-m"].iter().any(|s| words[0].starts_with(s)) => {
+                Some(words)
+            }
+            _ => None,
+        });
+        let mut job = job.bare().options(words.flatten());
+        job.target = self.target;
+        job
+    }
+
     /// The first word of each option that isn't understood here.
     pub fn others(&self) -> impl DoubleEndedIterator<Item = &str> {
         self.flags.iter().filter_map(|flag| match flag {

@@ -10,7 +10,7 @@ use gpuobj_target::TargetId;
 use crate::compiler::Compiler;
 use crate::error::{Error, Result};
 use crate::job::{Emit, Input, Job, Language, Output};
-use crate::options::{Flag, Options};
+use crate::options::Options;
 
 const ELF_MAGIC: &[u8] = b"\x7fELF";
 /// A fat binary starts with an empty entry for the host, which runtimes pass over.
@@ -122,9 +122,7 @@ impl Compiler {
         }
         let mut steps = Steps::default();
         for &(input, language) in sources {
-            let is_ready = language == Language::LlvmIr
-                && (crate::bitcode::is_bitcode(input.bytes)
-                    || crate::bundles::is_container(input.bytes));
+            let is_ready = input.is_compiled();
             steps.add(
                 input,
                 match is_ready {
@@ -135,18 +133,9 @@ impl Compiler {
                 },
             )?;
         }
-        let mut rest = job.bare();
-        rest.target = options.target;
+        let rest = options.for_code_generation(job);
         let inputs: Vec<Input> = steps.inputs().collect();
         let linked = steps.then(self.link_bitcode(&rest, &inputs))?;
-
-        // The sources have had the other options, and here they would be warned of as unused.
-        let for_code = |words: &&Vec<String>| ["-O", "-m"].iter().any(|s| words[0].starts_with(s));
-        let words = options.flags.iter().filter_map(|flag| match flag {
-            Flag::Other(words) => Some(words),
-            _ => None,
-        });
-        let rest = rest.options(words.filter(for_code).flatten());
         let name = sources.first().map(|(input, _)| input.name()).unwrap_or_default();
         let output = self.compile(&rest, Input::new(&name, &linked.bytes), Language::LlvmIr, emit);
         Ok(output.map_err(|error| error.after(&linked.log))?.after(&linked))

@@ -12,6 +12,9 @@ use super::module::{Item, Module};
 use super::writer::Writer;
 use super::{Result, block, constant_code, module_code};
 
+const LINKAGE_FIELD: usize = 5;
+const WEAK_ODR: u64 = 17;
+
 /// Some functions of a module, with everything that they need.
 pub(crate) struct Subset<'m, 'a> {
     module: &'m Module<'a>,
@@ -39,14 +42,21 @@ impl<'m, 'a> Subset<'m, 'a> {
         Ok(Self { module, kept })
     }
 
-    /// The name of each global, and whether it is defined.
-    pub fn names(&self) -> impl Iterator<Item = (&'a [u8], bool)> {
+    /// The names of what it needs from elsewhere.
+    pub fn undefined(&self) -> impl Iterator<Item = &'a [u8]> {
         let globals = self.module.globals.iter().zip(&self.kept);
-        globals.filter(|(_, kept)| **kept).map(|(global, _)| (global.name, global.is_defined()))
+        globals
+            .filter(|(global, kept)| **kept && !global.is_defined())
+            .map(|(global, _)| global.name)
     }
 
-    /// A bitcode file, in which each name is what `rename` makes of it.
-    pub fn write(&self, rename: impl Fn(&[u8]) -> Cow<[u8]>) -> Vec<u8> {
+    /// A bitcode file, in which each name is what `rename` makes of it. A linker keeps the functions
+    /// that `pin` chooses even if nothing calls them.
+    pub fn write(
+        &self,
+        rename: impl Fn(&[u8]) -> Cow<[u8]>,
+        pin: impl Fn(&[u8]) -> bool,
+    ) -> Vec<u8> {
         let module = self.module;
         let mut strings = module.strings.to_vec();
         let mut out = Writer::new();
@@ -64,6 +74,11 @@ impl<'m, 'a> Subset<'m, 'a> {
                         if let Cow::Owned(name) = rename(global.name) {
                             (fields[0], fields[1]) = (strings.len() as u64, name.len() as u64);
                             strings.extend(name);
+                        }
+                        if pin(global.name)
+                            && let Some(linkage) = fields.get_mut(LINKAGE_FIELD)
+                        {
+                            *linkage = WEAK_ODR;
                         }
                         out.record(global.record.code, &fields);
                     }

@@ -66,8 +66,12 @@ impl DeviceLibraries {
 
     /// Whether clang's driver can link them itself: its own LLVM built them, for this processor too.
     pub(crate) fn match_clang(&self, clang_version: u32, processor: Processor) -> bool {
-        let isa = format!("oclc_isa_version_{}.bc", processor.name().trim_start_matches("gfx"));
-        self.llvm_version == Some(clang_version) && self.folder.join(isa).is_file()
+        self.llvm_version == Some(clang_version)
+            && self.has_isa(processor.name().trim_start_matches("gfx"))
+    }
+
+    fn has_isa(&self, number: &str) -> bool {
+        self.path(&format!("oclc_isa_version_{number}")).is_file()
     }
 
     /// The version to ask clang for, if they predate its default. So will the runtime beside them.

@@ -24,6 +24,9 @@ impl Compilation<'_> {
                 args!["--cuda-device-only", "--no-gpu-bundle-output", "-O3", "-x", "hip"]
             }
             Language::LlvmIr => args![TRIPLE, "-O3", "-x", "ir"],
+            Language::Assembly if self.input.name().ends_with(".S") => {
+                args![TRIPLE, "-x", "assembler-with-cpp"]
+            }
             Language::Assembly => args![TRIPLE, "-x", "assembler"],
         });
         let Some(target) = self.options.target else { return arguments };

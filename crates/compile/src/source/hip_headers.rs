@@ -1,6 +1,6 @@
 //! Where HIP source gets `__global__`, `threadIdx` and `<hip/hip_runtime.h>` from.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::compiler::Compiler;
 use crate::error::Result;
@@ -10,6 +10,10 @@ use crate::scratch::Scratch;
 
 const RUNTIME: &str = "hip/hip_runtime.h";
 const MINIMAL: &str = include_str!("hip_runtime.h");
+
+pub(crate) fn has_hip_headers(root: &Path) -> bool {
+    root.join("include").join(RUNTIME).is_file()
+}
 
 #[derive(Debug)]
 pub(super) enum HipHeaders {
@@ -23,12 +27,8 @@ pub(super) enum HipHeaders {
 
 impl HipHeaders {
     pub fn new(compiler: &Compiler, job: &Job, options: &Options) -> Self {
-        let environment = &compiler.environment;
-        let roots = (options.library_roots.iter().rev().cloned())
-            .chain(environment.path("HIP_PATH"))
-            .chain(environment.rocm_roots());
-        let root =
-            roots.chain(["/usr".into()]).find(|at| at.join("include").join(RUNTIME).is_file());
+        let named = options.library_roots.iter().rfind(|root| has_hip_headers(root));
+        let root = named.cloned().or_else(|| compiler.hip_root());
         let brings_own = ["-nogpuinc", "--no-offload-inc"].iter().any(|option| options.has(option))
             || options.flags.iter().any(|flag| flag.macro_name() == Some("__HIPCC_RTC__"));
         match root {

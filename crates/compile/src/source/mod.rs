@@ -11,6 +11,7 @@ use std::time::SystemTime;
 
 use gpuobj_target::TargetId;
 use hip_headers::HipHeaders;
+pub(crate) use hip_headers::has_hip_headers;
 
 use crate::cache::{Dependencies, Key, is_volatile};
 use crate::compiler::{Compiler, base_key, recall};
@@ -43,7 +44,7 @@ impl Compiler {
             return Err(Error::bad_input(input.name(), format!("{from} cannot be made {to}")));
         }
         let options = Options::parse(job, !input.on_disk)?;
-        self.with_toolchain(options.target, |toolchain| {
+        let result = self.with_toolchain(options.target, |toolchain| {
             let libraries = match &options.library_roots[..] {
                 [] => None,
                 roots => DeviceLibraries::under(roots.iter().rev().cloned(), toolchain.version),
@@ -53,7 +54,33 @@ impl Compiler {
             let (compiler, options) = (self, &options);
             Compilation { compiler, toolchain, libraries, hip, job, options, input, language, emit }
                 .run()
-        })
+        });
+        let is_unoptimized = options.others().rfind(|word| word.starts_with("-O")) == Some("-O0");
+        match result {
+            Err(error)
+                if is_unoptimized && error.log().contains("Illegal instruction detected") =>
+            {
+                self.compile_pruning_libraries(job, &options, input, language, emit)
+            }
+            other => other,
+        }
+    }
+
+    /// At `-O0` the device libraries keep their branches for other GPUs, and some of those cannot be
+    /// encoded. This optimizes them alone: clang marks the source's own functions `optnone`.
+    fn compile_pruning_libraries(
+        &self,
+        job: &Job,
+        options: &Options,
+        input: Input,
+        language: Language,
+        emit: Emit,
+    ) -> Result<Output> {
+        let bitcode = self.compile(job, input, language, Emit::Bitcode)?;
+        let job = options.for_code_generation(job).options(["-O1"]);
+        let output =
+            self.compile(&job, Input::new(&input.name(), &bitcode.bytes), Language::LlvmIr, emit);
+        Ok(output?.after(&bitcode))
     }
 
     /// The device libraries as bitcode files with their names, fitted to the target and to the
@@ -72,7 +99,7 @@ impl Compiler {
                 let job = Job::new().target(target);
                 linking.complete(|text| self.compile_supplement(&job, toolchain, text))?;
             }
-            linking.files()
+            Ok(linking.files()?.into_iter().map(|library| (library.name, library.bytes)).collect())
         })
     }
 
@@ -126,7 +153,11 @@ impl Compilation<'_> {
         if let Some(output) = recall(cache, &key, self.job, &task) {
             return Ok(output);
         }
-        let cache = cache.filter(|cache| !self.texts().any(is_volatile) && cache.prepare());
+        // clang reports what a preprocessor reads, but not for assembly.
+        let reads_unseen = self.language == Language::Assembly
+            && memchr::memmem::find(self.input.bytes, b"include").is_some();
+        let is_repeatable = !reads_unseen && !self.texts().any(is_volatile);
+        let cache = cache.filter(|cache| is_repeatable && cache.prepare());
 
         let (mut space, source) = self.workspace()?;
         let header = cache.and_then(|cache| self.precompiled_header(cache, &mut space));
@@ -253,13 +284,10 @@ impl Compilation<'_> {
         }
         loop {
             let mut first = args!["-nogpulib"];
-            for (name, bytes) in linking.files()? {
-                let path = scratch.write(&name, &bytes)?;
-                first.extend(args!["-Xclang", "-mlink-builtin-bitcode", "-Xclang", path]);
-            }
-            // The optimizer adds calls to OpenCL's library, as for printf.
-            if self.language.is_opencl() && *version >= 19 {
-                first.extend(args!["-Xclang", "-mlink-builtin-bitcode-postopt"]);
+            for library in linking.files()? {
+                let path = scratch.write(&library.name, &library.bytes)?;
+                let option = if library.is_pinned { "bitcode-file" } else { "builtin-bitcode" };
+                first.extend(args!["-Xclang", format!("-mlink-{option}"), "-Xclang", path]);
             }
             let output = run(&first)?;
             let job = self.job.bare().target(processor.into());

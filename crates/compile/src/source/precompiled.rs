@@ -32,6 +32,8 @@ impl Compilation<'_> {
         let possible = self.language.has_preprocessor()
             && self.emit != Emit::Preprocessed
             && !self.options.others().any(|option| ["-include-pch", "-imacros"].contains(&option))
+            // Debug information would lose the header's `using` declarations, and so depend on the cache.
+            && !self.options.others().any(|o| o.starts_with("-g") && !o.starts_with("-gline") && o != "-g0")
             // It would hold the scratch folder's real path.
             && (!self.input.on_disk || self.job.includes.is_empty());
         if !possible || size < WORTHWHILE || !cache.policy.admits(size * 16) {

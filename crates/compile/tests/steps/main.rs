@@ -1,0 +1,10 @@
+//! The library against real toolchains: clang 22 and 15, and Debian's and conda-forge's libraries.
+
+mod bad_input;
+mod bitcode;
+mod builtins;
+mod cache;
+mod host;
+mod pipeline;
+mod support;
+mod toolchains;
