@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use gpuobj_object::Format;
 
 use crate::input::{Inputs, Item, TargetFilter};
@@ -40,6 +40,9 @@ impl Args {
                 std::fs::create_dir_all(&self.output)
                     .with_context(|| format!("cannot make the folder {}", self.output.display()))?;
                 let path = self.output.join(file_name(&item, &mut uses));
+                let input = item.entry.path().and_then(|input| input.canonicalize().ok());
+                let is_input = input.is_some() && input == path.canonicalize().ok();
+                ensure!(!is_input, "{} is the input; choose another folder", path.display());
                 output::write_file(&path, |out| Ok(out.write_all(item.entry.data())?))?;
                 if item.is_code_object() {
                     output::or_report(item.open().map_err(|error| item.error(error)));

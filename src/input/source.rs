@@ -1,12 +1,13 @@
 //! Opening a `FILE` argument: a path, `-`, a `file://` URI or a folder.
 
+use std::collections::HashSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use gpuobj_object::{Container, Uri};
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use crate::output;
 
@@ -47,6 +48,25 @@ fn open(path: &Path, name: &str) -> Result<Container> {
     }
 }
 
+/// The files under a folder, by name. A link counts if it leads to a file that would otherwise be
+/// missed, so a library with three names is listed once. Links to folders are not followed.
+fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let root = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+    let mut outside = HashSet::new();
+    let mut is_new = move |link: &Path| {
+        let file = link.canonicalize();
+        file.is_ok_and(|file| file.is_file() && !file.starts_with(&root) && outside.insert(file))
+    };
+    WalkDir::new(folder)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_map(|found| output::or_report(found.map_err(|error| anyhow!("{error}"))))
+        .filter(move |found| {
+            found.file_type().is_file() || found.path_is_symlink() && is_new(found.path())
+        })
+        .map(DirEntry::into_path)
+}
+
 enum Input {
     Open(Source),
     /// A folder can have more files than a process may map, so each is opened in its turn.
@@ -66,20 +86,15 @@ impl Inputs {
         Ok(Source::open(argument)?.into())
     }
 
-    /// Files and folders. Those that don't open are reported. In folders, links are not followed,
-    /// so that a library with three names counts once.
+    /// Files and folders. Those that don't open are reported.
     pub fn many(arguments: &[PathBuf]) -> Self {
         let mut inputs = Vec::new();
         for argument in arguments {
-            if !argument.is_dir() {
+            if argument.is_dir() {
+                inputs.extend(files_in(argument).map(Input::Found));
+            } else {
                 inputs.extend(output::or_report(Source::open(argument)).map(Input::Open));
-                continue;
             }
-            let walk = WalkDir::new(argument).sort_by_file_name().into_iter();
-            let found =
-                walk.filter_map(|f| output::or_report(f.map_err(|e| anyhow::anyhow!("{e}"))));
-            let files = found.filter(|found| found.file_type().is_file());
-            inputs.extend(files.map(|file| Input::Found(file.into_path())));
         }
         let names: Vec<_> = arguments.iter().map(|argument| argument.to_string_lossy()).collect();
         Self { inputs, name: names.join(", ") }

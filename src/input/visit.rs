@@ -1,6 +1,7 @@
 //! Running a job on every bundle or code object of the inputs.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
@@ -13,6 +14,18 @@ use crate::parallel;
 
 /// Each can be hundreds of megabytes once it is expanded.
 const MOST_BUNDLES_AT_ONCE: usize = 8;
+
+/// A part of the work, which goes from 0 to 1.
+type Share = Range<f64>;
+
+fn split<T>(
+    share: Share,
+    parts: impl ExactSizeIterator<Item = T>,
+) -> impl Iterator<Item = (Share, T)> {
+    let step = (share.end - share.start) / parts.len() as f64;
+    let start = move |index: usize| share.start + step * index as f64;
+    parts.enumerate().map(move |(index, part)| (start(index)..start(index + 1), part))
+}
 
 /// A bundle with its device entries.
 pub struct OpenBundle {
@@ -31,30 +44,39 @@ impl Inputs {
         visit: impl FnOnce(&mut dyn Iterator<Item = OpenBundle>) -> T,
     ) -> T {
         let progress = Progress::new("reading");
-        let sources = self.sources();
-        let share = 1.0 / sources.len() as f64;
-        let bundles =
-            sources.enumerate().filter_map(|(i, s)| Some((i, s?))).flat_map(|(i, source)| {
-                let bundles = bundles_of(&source);
-                let count = bundles.len() as f64;
-                let done = move |j: usize| (i as f64 + j as f64 / count) * share;
-                bundles.into_iter().enumerate().map(move |(j, b)| (done(j), source.clone(), b))
-            });
-        let expand = |(done, source, bundle): (f64, Source, Bundle)| {
-            (done, bundle.entries(), source, bundle)
+        self.with_shares(|bundles| {
+            visit(&mut bundles.map(|(share, bundle)| {
+                progress.set(share.start);
+                bundle
+            }))
+        })
+    }
+
+    /// As [`Inputs::with_bundles`], with each bundle's share of the work.
+    fn with_shares<T>(
+        &self,
+        visit: impl FnOnce(&mut dyn Iterator<Item = (Share, OpenBundle)>) -> T,
+    ) -> T {
+        let sources =
+            split(0.0..1.0, self.sources()).filter_map(|(share, source)| Some((share, source?)));
+        let bundles = sources.flat_map(|(share, source)| {
+            split(share, bundles_of(&source).into_iter())
+                .map(move |(share, b)| (share, source.clone(), b))
+        });
+        let expand = |(share, source, bundle): (Share, Source, Bundle)| {
+            (share, bundle.entries(), source, bundle)
         };
         let window = (rayon::current_num_threads() + 1).min(MOST_BUNDLES_AT_ONCE);
         rayon::in_place_scope(|scope| {
             let expanded = parallel::map(scope, bundles, window, &expand);
-            visit(&mut expanded.map(|(done, entries, source, bundle)| {
-                progress.set(done);
+            visit(&mut expanded.map(|(share, entries, source, bundle)| {
                 let is_damaged = entries.iter().any(Result::is_err);
                 let items = (entries.into_iter())
                     .filter_map(|entry| output::or_report(entry.map_err(|e| source.error(e))))
                     .filter(|entry| !entry.is_host())
                     .map(|entry| Item::new(source.name.clone(), entry))
                     .collect();
-                OpenBundle { source, bundle, items, is_damaged }
+                (share, OpenBundle { source, bundle, items, is_damaged })
             }))
         })
     }
@@ -67,10 +89,13 @@ impl Inputs {
         visit: impl FnOnce(&mut dyn Iterator<Item = Item>) -> Result<()>,
     ) -> Result<()> {
         let mut present = BTreeSet::new();
-        self.with_bundles(|bundles| {
-            visit(&mut bundles.flat_map(|bundle| bundle.items).filter(|item| {
+        let progress = Progress::new("reading");
+        self.with_shares(|bundles| {
+            let items = bundles.flat_map(|(share, bundle)| split(share, bundle.items.into_iter()));
+            visit(&mut items.filter_map(|(share, item)| {
+                progress.set(share.start);
                 present.insert(item.target_name().to_owned());
-                targets.matches(item.target())
+                targets.matches(item.target()).then_some(item)
             }))
         })?;
         if present.is_empty() {

@@ -118,6 +118,28 @@ fn a_folder_passes_over_files_without_gpu_code() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_linked_file_is_listed_once() {
+    let dir = tempdir().unwrap();
+    fs::copy(saxpy(), dir.path().join("inside")).unwrap();
+    for (link, file) in [("a", saxpy()), ("b", saxpy()), ("c", "inside".into()), ("d", ".".into())]
+    {
+        std::os::unix::fs::symlink(file, dir.path().join(link)).unwrap();
+    }
+    let rows = rows(gpuobj("list", ".").args(["-t", "gfx90a"]).current_dir(&dir));
+    assert_eq!(column(&rows, "file"), ["./a", "./inside"]);
+}
+
+#[test]
+fn extracting_never_replaces_the_input() {
+    let dir = tempdir().unwrap();
+    let input = dir.path().join("a.0.gfx90a.hsaco");
+    fs::copy(saxpy(), &input).unwrap();
+    failure(gpuobj("extract", &input).arg("-o").arg(dir.path()).run(), &["is the input"]);
+    assert!(fs::read(input).unwrap() == fs::read(saxpy()).unwrap());
+}
+
+#[test]
 fn tables_fit_the_terminal_and_files_get_whole_names() {
     for width in [60, 80, 120] {
         for command in [&["list", "--all"][..], &["list"], &["kernels"]] {

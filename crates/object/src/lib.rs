@@ -39,11 +39,11 @@ mod uri;
 
 pub use amdgpu::{AmdObject, Descriptor, Field};
 pub use code_object::{CodeObject, Function, Kernel, Resources};
-#[doc(hidden)]
-pub use container::bundle_table;
 pub use container::{
     Bundle, BundleKind, Compression, Container, Entry, Format, compress_bundle, write_bundle,
 };
+#[doc(hidden)]
+pub use container::{bundle_table, compress_bundle_hard};
 pub use elf::{Elf, Note, Relocation, RelocationField, Section, Segment, Symbol, SymbolKind};
 pub use error::{Error, ErrorKind, Result};
 #[doc(hidden)]

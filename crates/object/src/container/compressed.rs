@@ -121,15 +121,29 @@ impl Header {
 
 /// Compresses a plain offload bundle.
 pub fn compress_bundle(bundle: &[u8], compression: Compression) -> Result<Vec<u8>> {
+    compress(bundle, compression, flate2::Compression::default(), zstd::DEFAULT_COMPRESSION_LEVEL)
+}
+
+/// As [`compress_bundle`], smaller and many times slower.
+pub fn compress_bundle_hard(bundle: &[u8], compression: Compression) -> Result<Vec<u8>> {
+    compress(bundle, compression, flate2::Compression::best(), 19)
+}
+
+fn compress(
+    bundle: &[u8],
+    compression: Compression,
+    zlib_level: flate2::Compression,
+    zstd_level: i32,
+) -> Result<Vec<u8>> {
     let payload = match compression.codec {
         Codec::Zlib => {
-            let mut encoder = flate2::write::ZlibEncoder::new(Vec::new(), Default::default());
+            let mut encoder = flate2::write::ZlibEncoder::new(Vec::new(), zlib_level);
             encoder.write_all(bundle)?;
             encoder.finish()?
         }
         Codec::Zstd => {
             // The targets' code is much alike, and lies megabytes apart.
-            let mut encoder = zstd::bulk::Compressor::new(zstd::DEFAULT_COMPRESSION_LEVEL)?;
+            let mut encoder = zstd::bulk::Compressor::new(zstd_level)?;
             encoder.long_distance_matching(true)?;
             encoder.compress(bundle)?
         }

@@ -18,7 +18,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 pub use bundle::{Bundle, BundleKind};
-pub use compressed::{Compression, compress_bundle};
+pub use compressed::{Compression, compress_bundle, compress_bundle_hard};
 pub use entry::{Entry, Format};
 pub use plain::{bundle_table, write_bundle};
 
