@@ -3,10 +3,14 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, bail, ensure};
 use gpuobj_compile::{Compiler, Emit, Input, Job, Language};
 use gpuobj_target::TargetId;
+use signal_hook::consts::SIGINT;
+use signal_hook::flag;
 
 use crate::input::Source;
 use crate::output;
@@ -101,10 +105,10 @@ impl Args {
         if self.verbose || self.save_temps {
             job = job.trace(&print_log);
         }
-        let result = match emit {
+        let result = until_interrupted(|| match emit {
             Some(emit) => compiler.build(&job.target(targets[0]), &sources, emit),
             None => compiler.fat_binary(&job, &sources, &targets),
-        };
+        })?;
         print_log(result.as_ref().map_or_else(|error| error.log(), |compiled| &compiled.log));
 
         let bytes = result?.bytes;
@@ -162,6 +166,20 @@ impl Args {
         };
         Ok((input, language))
     }
+}
+
+/// Ctrl-C reaches clang too. Outliving it lets the step remove its temporary folder.
+fn until_interrupted<T>(work: impl FnOnce() -> T) -> Result<T> {
+    let [interrupted, finished] = [(); 2].map(|()| Arc::new(AtomicBool::new(false)));
+    flag::register_conditional_default(SIGINT, finished.clone())?;
+    flag::register_conditional_default(SIGINT, interrupted.clone())?;
+    flag::register(SIGINT, interrupted.clone())?;
+    let result = work();
+    finished.store(true, Ordering::SeqCst);
+    if interrupted.load(Ordering::SeqCst) {
+        signal_hook::low_level::emulate_default_handler(SIGINT)?;
+    }
+    Ok(result)
 }
 
 /// Diagnostics quote the source, so they are escaped.

@@ -113,7 +113,7 @@ pub struct Job<'a> {
     pub(crate) options: Vec<String>,
     pub(crate) includes: Vec<Input<'a>>,
     pub(crate) search: Vec<PathBuf>,
-    pub(crate) no_device_libraries: bool,
+    pub(crate) device_libraries: Option<bool>,
     pub(crate) hip_headers: bool,
     pub(crate) keep_temps: bool,
     trace: Option<&'a (dyn Fn(&str) + Sync)>,
@@ -150,9 +150,9 @@ impl<'a> Job<'a> {
         self
     }
 
-    /// Sets whether OpenCL and HIP get the device libraries. Other languages never do.
+    /// Sets whether the device libraries are linked. At first OpenCL and HIP get them, and IR doesn't.
     pub fn device_libraries(mut self, link: bool) -> Self {
-        self.no_device_libraries = !link;
+        self.device_libraries = Some(link);
         self
     }
 

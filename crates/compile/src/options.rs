@@ -181,9 +181,10 @@ impl Options {
             }
             _ => None,
         });
-        let mut job = job.bare().options(words.flatten());
-        job.target = self.target;
-        job
+        let mut rest = job.bare().options(words.flatten());
+        rest.target = self.target;
+        rest.device_libraries = job.device_libraries;
+        rest
     }
 
     /// The first word of each option that isn't understood here.

@@ -203,8 +203,12 @@ impl<'a> Scratch<'a> {
     ) -> Result<(Option<std::process::ExitStatus>, String)> {
         self.job.note(format_args!("{program:?} {}", Quoted(arguments)));
         // Nothing else is passed on: not LD_PRELOAD, nor CPATH and its like, which the cache can't see.
-        let mut environment =
-            vec![("TMPDIR", self.folder.path().into()), ("LLVM_DISABLE_SYMBOLIZATION", "1".into())];
+        let mut environment = vec![
+            ("TMPDIR", self.folder.path().into()),
+            ("LLVM_DISABLE_SYMBOLIZATION", "1".into()),
+            // A heap in huge pages saves clang half of its page faults.
+            ("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=33554432".into()),
+        ];
         environment.extend(self.runs_inside.then(|| ("PWD", STABLE_FOLDER.into())));
         for name in ["PATH", "LD_LIBRARY_PATH"] {
             environment.extend(self.environment.get(name).map(|value| (name, value.into())));

@@ -34,13 +34,15 @@ impl LibraryOptions {
             ..Self::default()
         };
         let flushes_by_default = processor.generation() < Generation::Gfx9;
-        if language.is_opencl() {
+        // IR may have come from either language, so it takes the options of both.
+        if language != Language::Hip {
             let relaxed = options.has("-cl-fast-relaxed-math");
             this.denormals_are_zero = options.has("-cl-denorms-are-zero") || flushes_by_default;
             this.finite_only = relaxed || options.has("-cl-finite-math-only");
             this.unsafe_math = relaxed || options.has("-cl-unsafe-math-optimizations");
             this.correctly_rounded_sqrt = options.has("-cl-fp32-correctly-rounded-divide-sqrt");
-        } else {
+        }
+        if !language.is_opencl() {
             let setting = |names: &[&str]| {
                 let [on, off] = ["-f", "-fno-"].map(|start| -> Vec<String> {
                     names.iter().map(|name| format!("{start}{name}")).collect()
@@ -49,10 +51,10 @@ impl LibraryOptions {
             };
             let fast = setting(&["fast-math"]) == Some(true);
             let flush = ["gpu-flush-denormals-to-zero", "cuda-flush-denormals-to-zero"];
-            this.denormals_are_zero = setting(&flush).unwrap_or(flushes_by_default);
-            this.finite_only = fast || setting(&["finite-math-only"]) == Some(true);
-            this.unsafe_math = fast || setting(&["unsafe-math-optimizations"]) == Some(true);
-            this.correctly_rounded_sqrt =
+            this.denormals_are_zero |= setting(&flush).unwrap_or(flushes_by_default);
+            this.finite_only |= fast || setting(&["finite-math-only"]) == Some(true);
+            this.unsafe_math |= fast || setting(&["unsafe-math-optimizations"]) == Some(true);
+            this.correctly_rounded_sqrt |=
                 setting(&["hip-fp32-correctly-rounded-divide-sqrt"]) != Some(false);
         }
         this

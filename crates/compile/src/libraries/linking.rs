@@ -77,11 +77,11 @@ impl<'a> Linking<'a> {
         })
     }
 
-    /// Leaves out the functions whose names are not among the words of these OpenCL texts.
+    /// Leaves out the functions whose names are not among the words of these texts.
     pub fn narrow_to<'t>(&mut self, texts: impl Iterator<Item = &'t [u8]>) {
         let words: HashSet<&[u8]> = texts.flat_map(words).collect();
         self.pinned.extend(words.contains(&b"printf"[..]).then(|| b"__printf_alloc".into()));
-        self.wanted = Some(words.into_iter().map(Vec::from).collect());
+        self.wanted = Some(words.into_iter().map(|word| plain_name(word).into()).collect());
     }
 
     /// The files to link, in order.
@@ -211,6 +211,19 @@ fn plain_name(symbol: &[u8]) -> &[u8] {
         rest.get(..str::from_utf8(size).ok()?.parse().ok()?)
     };
     demangle().unwrap_or(symbol)
+}
+
+/// What IR needs from elsewhere: the names in bitcode, and the lines that hold them in text. Damage
+/// is left for clang to report.
+pub(crate) fn declared_in_ir(ir: &[u8]) -> Vec<&[u8]> {
+    if let Ok(module) = Module::parse(ir) {
+        return module.undefined().filter(|name| !name.starts_with(b"llvm.")).collect();
+    }
+    let is_declaration = |line: &&[u8]| {
+        let has = |text| memmem::find(line, text).is_some();
+        has(b"declare ") && !has(b"@llvm.") || has(b"@__oclc_")
+    };
+    ir.split(|&c| c == b'\n').filter(is_declaration).collect()
 }
 
 /// What clang's output leaves undefined.

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 pub use controls::LibraryOptions;
 use gpuobj_target::Processor;
-pub(crate) use linking::Linking;
+pub(crate) use linking::{Linking, declared_in_ir};
 
 use crate::bitcode;
 use crate::cache::Key;
@@ -98,7 +98,7 @@ impl DeviceLibraries {
 
     /// The name and contents of each that a language needs, callers before what they call.
     fn read(&self, language: Language) -> Result<Vec<(&'static str, Vec<u8>)>> {
-        let first = if language.is_opencl() { "opencl" } else { "hip" };
+        let first = if language == Language::Hip { "hip" } else { "opencl" };
         // hip.bc has been all but empty for years, and newer sets leave it out.
         let names = [first, "ocml", "ockl"].into_iter();
         (names.filter(|&name| name != "hip" || self.path(name).exists()))

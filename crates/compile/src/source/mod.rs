@@ -17,7 +17,7 @@ use crate::cache::{Dependencies, Key, is_volatile};
 use crate::compiler::{Compiler, base_key, recall};
 use crate::error::{Error, Result};
 use crate::job::{Emit, Input, Job, Language, Output};
-use crate::libraries::{DeviceLibraries, LibraryOptions, Linking};
+use crate::libraries::{DeviceLibraries, LibraryOptions, Linking, declared_in_ir};
 use crate::options::{Flag, Options};
 use crate::scratch::Scratch;
 use crate::toolchain::Toolchain;
@@ -249,9 +249,13 @@ impl Compilation<'_> {
     }
 
     fn links_libraries(&self) -> bool {
-        self.language.has_preprocessor()
+        let is_asked = match self.language {
+            Language::Assembly => false,
+            Language::LlvmIr => self.job.device_libraries == Some(true),
+            _ => self.job.device_libraries != Some(false),
+        };
+        is_asked
             && self.emit != Emit::Preprocessed
-            && !self.job.no_device_libraries
             && !["-nogpulib", "--no-offloadlib", "-nostdlib"].iter().any(|o| self.options.has(o))
     }
 
@@ -265,14 +269,17 @@ impl Compilation<'_> {
         let run = |first: &[OsString]| scratch.produce(clang, &[first, arguments].concat(), task);
         if self.language == Language::Assembly {
             return run(&[]);
-        } else if !self.links_libraries() {
+        }
+        let is_ir = self.language == Language::LlvmIr;
+        let declared = if is_ir { declared_in_ir(self.input.bytes) } else { Vec::new() };
+        if !self.links_libraries() || is_ir && declared.is_empty() {
             return run(&args!["-nogpulib"]);
         }
         let libraries = self.libraries.map_or_else(|| self.toolchain.device_libraries(), Ok)?;
         let no_target =
             || Error::Unsupported(format!("{task} needs a target, for the device libraries"));
         let processor = self.options.target.ok_or_else(no_target)?.processor();
-        if libraries.match_clang(*version, processor) {
+        if libraries.match_clang(*version, processor) && !is_ir {
             let mut option = OsString::from("--rocm-device-lib-path=");
             option.push(libraries.folder());
             return run(&[option]);
@@ -281,6 +288,8 @@ impl Compilation<'_> {
         let mut linking = Linking::new(libraries, *version, self.language, processor, options)?;
         if self.language.is_opencl() {
             linking.narrow_to(self.texts());
+        } else if is_ir {
+            linking.narrow_to(declared.into_iter());
         }
         loop {
             let mut first = args!["-nogpulib"];

@@ -169,9 +169,19 @@ fn a_large_forced_include_is_precompiled_once_and_changes_nothing() {
     assert!(one != two && *built.lock().unwrap() == 1);
     assert!(two == done(compile(&Machine::new().with("AMD_COMGR_CACHE", "0"), "-DINDEX=2")).bytes);
     // The header names this macro.
-    let rounded = "-DINDEX=(int)__fadd_rd(*p,1)";
-    assert!(compile(&machine, rounded).is_err());
-    done(compile(&machine, &format!("{rounded} -DOCML_BASIC_ROUNDED_OPERATIONS")));
+    let source = b"__global__ void k(float *p) { atomicAdd(p, 1.0f); }";
+    let add = |options: &[&str]| {
+        let job = hiprtc_job("gfx90a").options(options.iter().copied()).trace(&trace);
+        done(machine.compiler().compile(
+            &job,
+            Input::new("k", source),
+            Language::Hip,
+            Emit::Assembly,
+        ))
+        .bytes
+    };
+    assert!(!contains(&add(&[]), "global_atomic_add_f32"));
+    assert!(contains(&add(&["-D__AMDGCN_UNSAFE_FP_ATOMICS__"]), "global_atomic_add_f32"));
     assert_eq!(*built.lock().unwrap(), 2);
 }
 

@@ -215,3 +215,25 @@ fn the_trace_names_commands_and_the_folder_that_is_kept() {
     assert!(lines[1].contains(CLANG) && lines[1].contains("-mcpu=gfx900"));
     fs::remove_dir_all(folder).unwrap();
 }
+
+#[test]
+#[ignore = "needs clang and device libraries"]
+fn ir_gets_the_device_libraries_only_when_asked() {
+    let machine = Machine::new();
+    let text = "target triple = \"amdgcn-amd-amdhsa\"\ndeclare float @__ocml_sin_f32(float)
+        define float @f(float %x) {\n%y = call float @__ocml_sin_f32(float %x)\nret float %y }";
+    for ir in [text.as_bytes(), &bitcode_of(&machine, "gfx90a", KERNEL)] {
+        let is_whole = |job: Job| {
+            let output = machine.compiler().compile(
+                &job,
+                Input::new("k", ir),
+                Language::LlvmIr,
+                Emit::Relocatable,
+            );
+            let output = done(output);
+            assert_eq!(output.log, "");
+            !symbols(&output.bytes).contains(" U ")
+        };
+        assert!(!is_whole(job("gfx90a")) && is_whole(job("gfx90a").device_libraries(true)));
+    }
+}

@@ -1,0 +1,210 @@
+//! `compile` and `doctor`. The steps themselves are tested in `crates/compile`.
+
+use std::fs;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::PathBuf;
+use std::process::{Command, Output, Stdio};
+
+use serde_json::Value;
+use testkit::{RunExt, TempDir, llvm};
+
+const OPENCL: &str = "kernel void k(global float *p) { p[get_global_id(0)] = sin(p[0]); }";
+const HIP: &str = "#include <hip/hip_runtime.h>
+__global__ __launch_bounds__(64) void k(float *p, int n) {
+  __shared__ float tile[64];
+  tile[threadIdx.x] = sinf(p[blockIdx.x * blockDim.x + threadIdx.x]);
+  __syncthreads();
+  atomicAdd(p + gridDim.x, tile[n]);
+}";
+
+/// A folder to work in, with its own cache and `TMPDIR`.
+struct Project(TempDir);
+
+impl Project {
+    fn new(files: &[(&str, &str)]) -> Self {
+        let this = Self(testkit::tempdir().unwrap());
+        fs::create_dir(this.path("tmp")).unwrap();
+        for (name, text) in files {
+            fs::create_dir_all(this.path(name).parent().unwrap()).unwrap();
+            fs::write(this.path(name), text).unwrap();
+        }
+        this
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn gpuobj(&self, words: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_gpuobj"));
+        command.args(words.split(' ')).current_dir(self.path("")).env_clear();
+        command.env("PATH", "/usr/bin:/bin").env("TMPDIR", self.path("tmp"));
+        command.env("AMD_COMGR_CACHE_DIR", self.path("cache"));
+        command
+    }
+
+    fn inspect(&self, tool: &str, words: &str) -> String {
+        llvm(tool).args(words.split(' ')).current_dir(self.path("")).text()
+    }
+
+    fn is_tidy(&self) -> bool {
+        fs::read_dir(self.path("tmp")).unwrap().next().is_none()
+    }
+}
+
+/// What a command that must fail with status 2 printed.
+fn error_of(command: &mut Command) -> String {
+    let Output { status, stdout, stderr } = command.run();
+    assert_eq!((status.code(), &stdout[..]), (Some(2), &b""[..]));
+    String::from_utf8(stderr).unwrap()
+}
+
+#[test]
+#[ignore = "needs clang and device libraries"]
+fn each_emit_feeds_the_next() {
+    let project = Project::new(&[("k.cl", OPENCL)]);
+    project.gpuobj("compile k.cl --target GFX1100 --emit bitcode -o k.bc").text();
+    project.gpuobj("compile k.bc --target gfx1100 --emit assembly -o k.s").text();
+    project.gpuobj("compile k.s --target gfx1100 --emit relocatable -o k.o").text();
+    project.gpuobj("compile k.o --target amdgcn-amd-amdhsa--gfx1100 -o k.hsaco").text();
+    let notes = project.inspect("llvm-readelf", "-h --notes k.hsaco");
+    assert!(notes.contains("DYN (") && notes.contains("gfx1100") && notes.contains("k.kd"));
+    assert!(project.is_tidy());
+}
+
+#[test]
+#[ignore = "needs clang and device libraries"]
+fn several_targets_make_a_fat_binary_of_hip() {
+    let project = Project::new(&[("k.hip", HIP)]);
+    project.gpuobj("compile k.hip -t gfx90a:xnack+,gfx1201 -t gfx950 -o k.hipfb").text();
+    let list = project.inspect("clang-offload-bundler", "--list --type=o --input=k.hipfb");
+    let mut targets: Vec<_> = list.lines().filter_map(|id| Some(id.split_once("--")?.1)).collect();
+    targets.sort();
+    assert_eq!(targets, ["gfx1201", "gfx90a:xnack+", "gfx950"]);
+    assert!(
+        error_of(&mut project.gpuobj("compile k.hip -t gfx90a,gfx950 --emit asm -o -"))
+            .contains("fat binary")
+    );
+}
+
+#[test]
+#[ignore = "needs clang and device libraries"]
+fn relocatable_device_code_is_linked_across_sources() {
+    let caller = "__device__ int seven(); __global__ void k(int *p) { *p = seven(); }";
+    let project =
+        Project::new(&[("a.hip", caller), ("b.hip", "__device__ int seven() { return 7; }")]);
+    let assembly =
+        project.gpuobj("compile a.hip b.hip -t gfx90a --emit asm -o - -- -fgpu-rdc").text();
+    assert!(assembly.contains(", 7\n") && !assembly.contains("s_swappc"), "{assembly}");
+}
+
+#[test]
+#[ignore = "needs clang and device libraries"]
+fn a_source_on_disk_finds_its_headers_and_keeps_its_path() {
+    let source = "\u{feff}#include \"../near.h\"\r\n#include <far.h>\r\nkernel void NEAR() {}\r\nkernel void FAR() {}\r\n";
+    let project = Project::new(&[
+        ("src/K.CL", source),
+        ("near.h", "#define NEAR a"),
+        ("inc/far.h", "#define FAR b"),
+    ]);
+    let compile = || project.gpuobj("compile src/K.CL -t gfx90a -o k.hsaco -v -- -Iinc -g").run();
+    let runs_clang = |output: Output| {
+        assert!(output.status.success());
+        String::from_utf8(output.stderr).unwrap().contains("clang")
+    };
+    assert!(runs_clang(compile()) && !runs_clang(compile()));
+    fs::write(project.path("inc/far.h"), "#define FAR changed").unwrap();
+    assert!(runs_clang(compile()));
+    assert!(project.inspect("llvm-nm", "k.hsaco").contains("changed.kd"));
+    let sources = project.inspect("llvm-dwarfdump", "--show-sources k.hsaco");
+    assert!(sources.contains(project.path("src/K.CL").to_str().unwrap()), "{sources}");
+}
+
+#[test]
+#[ignore = "needs clang and device libraries"]
+fn standard_input_and_awkward_file_names_compile() {
+    let project =
+        Project::new(&[("@k.cl", OPENCL), ("k.cl", "--no-such-option"), ("-k.cl", OPENCL)]);
+    let emit = "-t gfx900 --emit asm -o -";
+    for source in ["- -x opencl2.0", "/dev/stdin -x cl", "@k.cl", "./-k.cl"] {
+        let assembly = project.gpuobj(&format!("compile {source} {emit}")).text_with(OPENCL);
+        assert!(assembly.contains(".amdhsa_kernel k"), "{source}");
+    }
+}
+
+#[test]
+#[ignore = "needs clang and device libraries"]
+fn a_compile_error_shows_diagnostics_and_keeps_the_old_output() {
+    let project = Project::new(&[("dir/bad.cl", "\n#error \x1b[31m"), ("out", "old")]);
+    let error = error_of(&mut project.gpuobj("compile dir/bad.cl -t gfx90a -o out"));
+    assert!(error.starts_with("dir/bad.cl:2:2: error:") && !error.contains('\x1b'), "{error}");
+    assert!(error.ends_with("error: compiling dir/bad.cl for gfx90a failed\n"), "{error}");
+    assert!(fs::read(project.path("out")).unwrap() == b"old" && project.is_tidy());
+}
+
+#[test]
+fn mistakes_on_the_command_line_are_named() {
+    let project = Project::new(&[("k.cl", OPENCL), ("k.txt", OPENCL)]);
+    for (words, cause) in [
+        ("k.cl -t gfx9oa -o out", "gfx90a"),
+        ("k.txt -t gfx90a -o out", "k.txt: its name doesn't tell its language"),
+        ("absent.cl -t gfx90a -o out", "absent.cl"),
+        ("k.cl -t gfx90a -o ./k.cl", "both a source and the output"),
+        ("k.cl -t gfx90a -o out", "no clang was found in LLVM_PATH (/no/llvm)"),
+    ] {
+        let error =
+            error_of(project.gpuobj(&format!("compile {words}")).env("LLVM_PATH", "/no/llvm"));
+        assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+#[ignore = "needs clang and device libraries"]
+fn processes_that_share_a_cache_agree() {
+    let project = Project::new(&[("k.cl", OPENCL)]);
+    let start = |_| {
+        let mut command = project.gpuobj("compile k.cl -t gfx90a -o -");
+        command.env("AMD_COMGR_CACHE_POLICY", "cache_size_files=1");
+        command.stdout(Stdio::piped()).spawn().unwrap()
+    };
+    let outputs = [0; 6].map(start).map(|child| child.wait_with_output().unwrap());
+    assert!(outputs[0].status.success() && outputs.iter().all(|output| *output == outputs[0]));
+}
+
+#[test]
+#[ignore = "needs clang and device libraries"]
+fn ctrl_c_leaves_nothing_behind() {
+    // clang waits for ever on the pipe, and opening its other end shows that it has got there.
+    let project = Project::new(&[("k.cl", "#include \"pipe\"")]);
+    Command::new("mkfifo").arg(project.path("pipe")).text();
+    let mut child =
+        project.gpuobj("compile k.cl -t gfx90a -o out").process_group(0).spawn().unwrap();
+    let _writer = fs::File::create(project.path("pipe")).unwrap();
+    assert!(!project.is_tidy());
+    Command::new("bash").args(["-c", &format!("kill -INT -- -{}", child.id())]).text();
+    assert_eq!(child.wait().unwrap().signal(), Some(2));
+    assert!(project.is_tidy() && !project.path("out").exists());
+}
+
+#[test]
+#[ignore = "needs clang and device libraries"]
+fn doctor_shows_what_was_found() {
+    let report: Value =
+        serde_json::from_str(&Project::new(&[]).gpuobj("doctor --json").text()).unwrap();
+    let first = &report["toolchains"][0];
+    assert_eq!((&report["ready"], &report["install"]), (&Value::Bool(true), &Value::Null));
+    assert_eq!((&first["clang"], &first["version"]), (&"/usr/bin/clang-22".into(), &22.into()));
+    assert!(first["targets"].as_array().unwrap().contains(&"gfx950".into()));
+    assert!(first["device_libraries"].as_str().unwrap().ends_with("amdgcn/bitcode"));
+}
+
+#[test]
+fn doctor_gives_the_command_that_installs_what_is_missing() {
+    let text = Project::new(&[]).gpuobj("doctor").env("LLVM_PATH", "/no/llvm").text();
+    let command = text.lines().last().unwrap();
+    assert!(text.contains("not found") && text.contains("/no/llvm"), "{text}");
+    assert!(
+        ["clang", "lld", "rocm-device-libs"].iter().all(|name| command.contains(name)),
+        "{text}"
+    );
+}
