@@ -228,6 +228,7 @@ static amd_dbgapi_status_t bracket(amd_dbgapi_symbolizer_id_t unused, uint64_t a
   char *text = *out = allocate(sizeof "<0x0123456789abcdef>");
   int shift = 60;
   (void)unused;
+  CHECK(text != NULL);
   while (shift > 0 && address >> shift == 0)
     shift -= 4;
   *text++ = '<';
@@ -285,6 +286,7 @@ static amd_dbgapi_status_t refuse(amd_dbgapi_symbolizer_id_t id, uint64_t addres
   (void)address;
   if (status == AMD_DBGAPI_STATUS_SUCCESS) {
     *out = allocate(1);
+    CHECK(*out != NULL);
     **out = 0;
   }
   return status;
@@ -346,6 +348,7 @@ static void misuse_handles(amd_dbgapi_architecture_id_t gfx900) {
   const amd_dbgapi_architecture_info_t name = AMD_DBGAPI_ARCHITECTURE_INFO_NAME;
   FAILS(amd_dbgapi_architecture_get_info(gfx900, name, 4, &value), INVALID_ARGUMENT_COMPATIBILITY);
   FAILS(amd_dbgapi_architecture_get_info(gfx900, name, 8, NULL), INVALID_ARGUMENT);
+  // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): the query is wrong on purpose.
   FAILS(amd_dbgapi_architecture_get_info(gfx900, name + 8, 8, &value), INVALID_ARGUMENT);
   FAILS(amd_dbgapi_architecture_register_class_list(gfx900, NULL, &classes), INVALID_ARGUMENT);
   FAILS(amd_dbgapi_dwarf_address_space_to_address_space(gfx900, 2, &generic),

@@ -32,7 +32,7 @@ pub struct Args {
     /// Look in this folder for code objects that have moved; may repeat
     #[arg(long, value_name = "DIR")]
     search: Vec<PathBuf>,
-    /// Give each wave a row
+    /// Give each wave and each code object a row
     #[arg(short, long)]
     all: bool,
     /// Show one wave, by its number
@@ -115,6 +115,8 @@ impl Args {
             }
         } else if self.all {
             wave::table(dump, locator).write(&mut out)?;
+            writeln!(out)?;
+            summary::code_objects(dump).write(&mut out)?;
         } else {
             summary::write(&mut out, dump, locator, self.context)?;
         }

@@ -169,6 +169,16 @@ pub fn write(
     write_process(out, dump)
 }
 
+pub fn code_objects(dump: &CoreDump) -> Table {
+    let mut table =
+        Table::new([Column::number("CODE OBJECT"), Column::text("LOAD BIAS"), Column::path("URI")]);
+    for (index, loaded) in dump.code_objects().iter().enumerate() {
+        let uri = loaded.uri.clone().unwrap_or_default();
+        table.push([index.to_string(), format!("{:#x}", loaded.load_bias), uri]);
+    }
+    table
+}
+
 /// The GPUs and queues, with what the driver recorded against them.
 fn write_process(out: &mut impl Write, dump: &CoreDump) -> io::Result<()> {
     let exceptions = |names: String| match names.is_empty() {

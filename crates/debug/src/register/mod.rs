@@ -168,7 +168,19 @@ impl Architecture {
 
     /// The register that DWARF gives this number.
     pub fn register_from_dwarf(self, number: u64) -> Option<RegisterInfo> {
-        self.registers().find(|info| info.dwarf() == Some(number))
+        use Register::*;
+        // Each run of numbers but the first SGPRs' counts from a multiple of 256.
+        let n = number as u8;
+        let numbered = [
+            Sgpr(n.wrapping_sub(32)),
+            Sgpr(n),
+            Vgpr(Wave32, n.into()),
+            Vgpr(Wave64, n.into()),
+            Agpr(n.into()),
+        ];
+        let named = [Pc, Status, Exec(Wave32), Exec(Wave64), Vcc(Wave32), Vcc(Wave64)];
+        let mut candidates = numbered.into_iter().chain(named).filter_map(|r| self.describe(r));
+        candidates.find(|info| info.dwarf() == Some(number))
     }
 }
 

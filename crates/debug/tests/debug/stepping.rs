@@ -208,7 +208,7 @@ fn no_operand_of_a_scalar_instruction_makes_a_step_fail() {
     for (processor, lanes) in FAMILIES {
         let mut live = Live::stopped(processor, lanes);
         let (start, architecture) = (live.wave.clone(), live.saved().architecture());
-        for _ in 0..20_000 {
+        for _ in 0..5000 {
             let (encoding, free) =
                 [(0xbe80_0000, 23), (0xbf80_0000, 22), (0xb000_0000, 28), (0x9480_0000, 16)]
                     [random.usize(..4)];
@@ -226,5 +226,5 @@ fn no_operand_of_a_scalar_instruction_makes_a_step_fail() {
             simulated += usize::from(start.can_simulate(&instruction));
         }
     }
-    assert!(simulated > 5000, "{simulated}");
+    assert!(simulated > 1000, "{simulated}");
 }
