@@ -1,16 +1,27 @@
 //! Project chores, run as `cargo xtask`.
 
 mod dist;
+mod llvm;
+mod sweep;
+mod tables;
+mod vectors;
 
 use clap::Parser;
 
 #[derive(Parser)]
 enum Task {
     Dist(dist::Args),
+    Tables(tables::Args),
+    Sweep(sweep::Args),
+    /// Record LLVM's answers for the decoder's tests
+    Vectors,
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Dist(args) => args.run(),
+        Task::Tables(args) => args.run(),
+        Task::Sweep(args) => args.run(),
+        Task::Vectors => vectors::write(),
     }
 }

@@ -54,11 +54,6 @@ impl Shapes {
         let modifiers = optional().fold(0, |bits, slot| bits | slot.field.mask()) & !variant.mask;
         let decorations = slots[..plain].iter().flat_map(|s| [s.negate, s.absolute, s.sign_extend]);
         let indexes: Vec<u16> = slots.iter().map(|&slot| narrow(self.slots.add(slot))).collect();
-        let literal_size = |slot: &Slot| match slot.rule {
-            Rule::Literal | Rule::LiteralConstant => 4,
-            Rule::Literal64 => 8,
-            _ => 0,
-        };
         narrow(self.shapes.add(Shape {
             mask: variant.mask,
             value: variant.value,
@@ -73,7 +68,8 @@ impl Shapes {
             plain: narrow(plain),
             always_shown: narrow(always_shown),
             size: variant.size,
-            literal_size: slots.iter().map(literal_size).max().unwrap_or(0),
+            literal_size: slots.iter().map(Slot::literal_size).max().unwrap_or(0),
+            overlay: slots.iter().any(|slot| slot.rule == Rule::Overlay),
             family,
         }))
     }

@@ -115,7 +115,7 @@ impl Decoder {
             // All operands share one literal, which may be one that the opcode always has.
             if literal_size == 0 {
                 literal_size = all.literal_size();
-                size += literal_size;
+                size += if shape.overlay && literal_size == 8 { 0 } else { literal_size };
             }
             if size > self.dialect.longest || all.literal_size() > literal_size {
                 return None;

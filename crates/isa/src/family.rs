@@ -46,6 +46,8 @@ families! {
     Vop3 "vop3",
     /// Packed and matrix arithmetic.
     Vop3p "vop3p",
+    /// gfx9's encoding of `v_fma_mix`, which LLVM decodes on gfx10 and gfx11 too.
+    Vop3pGfx9 "vop3p_gfx9",
     /// Two vector operations issued together.
     Vopd "vopd",
     /// Two vector operations issued together, with three sources each.

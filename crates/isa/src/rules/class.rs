@@ -16,6 +16,8 @@ pub const LITERAL64: Value = Value::Literal(64);
 pub enum Bank {
     /// A VGPR's number. Bit 8 selects the AGPR instead.
     Vector,
+    /// A VGPR's number below 128, because true16 has taken bit 7.
+    LowVector,
     /// An AGPR's number.
     Accumulator,
     /// The general code: scalar registers and constants, then VGPRs from 256. Bit 9 selects AGPRs.
@@ -44,6 +46,8 @@ pub enum Bank {
     DualResult,
     /// `vcc`, which no field encodes.
     Vcc,
+    /// `m0`, which the form's fixed bits name.
+    M0,
     /// `off`, which no field encodes.
     Off,
 }
@@ -73,16 +77,23 @@ impl Class {
         let vector = |accumulator: bool, index: u32| {
             let (file, index) =
                 (if accumulator { Accumulator } else { Vector }, index as u16 & 255);
-            let fits = index + u16::from(count + self.spare) <= 256;
+            // VGPRs go on to v1023 in LLVM, which lets a tuple run past v255 on every processor.
+            let fits = !accumulator || index + u16::from(count + self.spare) <= 256;
             fits.then_some(Value::Register(Register { file, index, count, half: None }))
         };
         let half = |index: u32, high: bool| {
             let half = Some(if high { Half::High } else { Half::Low });
             Some(Value::Register(Register { file: Vector, index: index as u16, count: 1, half }))
         };
-        let scalar = |code: u32| scalar(code as u8, count, dialect);
+        let scalar = |code: u32| match scalar(code as u8, count + self.spare, dialect)? {
+            Value::Integer(_) | Value::Float(_) | LITERAL if self.number == Number::Code => {
+                Some(Value::Immediate((code % 256).into()))
+            }
+            value => Some(value),
+        };
         match self.bank {
             Bank::Vector => vector(bit(8), code),
+            Bank::LowVector => vector(false, code).filter(|_| !bit(7)),
             Bank::Accumulator => vector(true, code),
             Bank::Source | Bank::LowSource if bit(8) => vector(bit(9), code),
             Bank::AccumulatorSource if bit(8) => vector(true, code),
@@ -102,6 +113,7 @@ impl Class {
             Bank::SdwaResult if bit(7) => scalar(code & 127),
             Bank::SdwaResult | Bank::Vcc => scalar(VCC.into()),
             Bank::DualResult => vector(false, code << 1 | u32::from(!bit(7))),
+            Bank::M0 => Some(Value::Special(Special::M0)),
             Bank::Off => Some(Value::Off),
         }
     }
@@ -119,6 +131,7 @@ impl Class {
             Value::Special(special) => _ = text.str(special.name()),
             Value::Integer(integer) => _ = text.signed(integer as i32),
             Value::Float(float) => self.number.write_float(float, text),
+            Value::Immediate(code) => _ = text.hex(code as u64),
             _ => _ = text.str("off"),
         }
     }
@@ -153,7 +166,9 @@ fn scalar(code: u8, count: u8, dialect: Dialect) -> Option<Value> {
     let special = match code {
         _ if code < sgprs => return tuple(RegisterFile::Scalar, code, 106),
         ..124 if code >= first_ttmp => {
-            return tuple(RegisterFile::TrapTemporary, code - first_ttmp, 16);
+            // LLVM takes three of them for eight.
+            let limit = if count == 3 { 12 } else { 16 };
+            return tuple(RegisterFile::TrapTemporary, code - first_ttmp, limit);
         }
         128..=192 => return Some(Value::Integer(i64::from(code) - 128)),
         193..=208 => return Some(Value::Integer(192 - i64::from(code))),

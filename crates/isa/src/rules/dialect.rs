@@ -30,8 +30,8 @@ impl Dialect {
             wave: processor.default_wave_size(),
             true16: generation == Generation::Gfx11,
             longest: match version {
+                (9 | 12, 5.., _) => 16,
                 (10.., ..) => 20,
-                (9, 5.., _) => 16,
                 _ => 8,
             },
             aligned_tuples: matches!(version, (9, 0, 10) | (9, 4.., _) | (12, 5.., _)),

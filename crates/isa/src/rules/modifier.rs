@@ -15,7 +15,7 @@ pub fn write(rule: Rule, value: u32, dialect: Dialect, text: &mut Text) {
     };
     match rule {
         Rule::Select => prefixed("", &SELECTS),
-        Rule::Unused => prefixed("UNUSED_", &["PAD", "SEXT", "PRESERVE"]),
+        Rule::Unused => prefixed("UNUSED_", &["PAD", "SEXT", "PRESERVE", "PAD"]),
         Rule::Dim => prefixed("SQ_RSRC_IMG_", &DIMS),
         Rule::Scope => prefixed("SCOPE_", &["CU", "SE", "DEV", "SYS"]),
         Rule::MatrixFormat => prefixed("MATRIX_FMT_", &["FP8", "BF8", "FP6", "BF6", "FP4"]),

@@ -18,6 +18,14 @@ pub enum Number {
     Bf16x2,
     /// A pair of halves that takes no inline constants.
     Raw32,
+    /// A pair of halves whose inline constants fill both.
+    F16Splat,
+    /// A half whose literal LLVM shows with its unused upper bits.
+    F16Wide,
+    /// A 32-bit type whose literal LLVM never marks `lit`.
+    Unmarked,
+    /// LLVM leaves the constant undecoded, and shows its code in hex.
+    Code,
 }
 
 /// An inline floating-point constant.
@@ -59,19 +67,20 @@ impl Float {
     #[inline]
     fn is(&self, bits: u64, number: Number) -> bool {
         match number {
-            Number::B32 | Number::I16 => bits as u32 == self.f32(),
+            Number::B32 | Number::I16 | Number::Unmarked => bits as u32 == self.f32(),
             Number::I64 | Number::F64 => bits == self.value.to_bits(),
-            Number::F16 => bits as u16 == self.f16,
+            Number::F16 | Number::F16Wide => bits as u16 == self.f16,
+            Number::F16Splat => bits as u32 == u32::from(self.f16) * 0x1_0001,
             Number::F16x2 => bits as u32 == u32::from(self.f16),
             Number::Bf16 => bits as u16 == (self.f32() >> 16) as u16,
             Number::Bf16x2 => bits as u32 == self.f32() >> 16,
-            Number::Raw32 => false,
+            Number::Raw32 | Number::Code => false,
         }
     }
 }
 
 impl Number {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 13] = [
         Self::B32,
         Self::I64,
         Self::F64,
@@ -81,6 +90,10 @@ impl Number {
         Self::F16x2,
         Self::Bf16x2,
         Self::Raw32,
+        Self::F16Splat,
+        Self::F16Wide,
+        Self::Unmarked,
+        Self::Code,
     ];
 
     /// Writes an inline floating-point constant.
@@ -99,7 +112,7 @@ impl Number {
     fn integer(self, bits: u64) -> Option<i32> {
         let value = match self {
             Self::I64 | Self::F64 => bits as i64,
-            Self::F16 | Self::Bf16 => i64::from(bits as i16),
+            Self::F16 | Self::F16Wide | Self::Bf16 => i64::from(bits as i16),
             _ => i64::from(bits as i32),
         };
         (-16..=64).contains(&value).then_some(value as i32)
@@ -134,8 +147,24 @@ impl Number {
     /// Whether a 32-bit literal is marked `lit`, because it would assemble to an inline constant.
     #[inline]
     pub fn is_marked(self, bits: u64, dialect: Dialect) -> bool {
-        !matches!(self, Self::F64 | Self::Raw32)
-            && (self.integer(bits).is_some() || self.float(bits, dialect).is_some())
+        let is_integer = match self {
+            Self::F64 | Self::Raw32 | Self::Unmarked => return false,
+            Self::F16Splat if bits.is_multiple_of(0x1_0001) && bits & 0xffff <= 64 => true,
+            _ => self.integer(bits).is_some(),
+        };
+        is_integer || self.float(bits, dialect).is_some()
+    }
+
+    /// What LLVM makes of a field that it mistakes for an operand's code: the constant's bits.
+    pub fn misread(self, value: u32) -> u32 {
+        match (value, FLOATS.get(value.wrapping_sub(240) as usize)) {
+            (128..=192, _) => value - 128,
+            (193..=208, _) if self == Self::I16 => 0x1_0000 + 192 - value,
+            (193..=208, _) => 192u32.wrapping_sub(value),
+            (_, Some(float)) if self == Self::F16 => float.f16.into(),
+            (_, Some(float)) => float.f32(),
+            _ => value,
+        }
     }
 
     /// Writes a 32-bit literal.
@@ -144,8 +173,8 @@ impl Number {
         match self {
             // The literal is the upper half of a double.
             Self::F64 => self.write_bits(bits << 32, dialect, text),
-            Self::Raw32 => self.write_bits(bits, dialect, text),
             _ if self.is_marked(bits, dialect) => _ = text.str("lit(").hex(bits).byte(b')'),
+            Self::Raw32 | Self::Unmarked => self.write_bits(bits, dialect, text),
             _ => self.write_hex(bits, text),
         }
     }
@@ -155,7 +184,8 @@ impl Number {
         if bits >> 32 == 0 {
             text.str("lit64(").hex(bits).byte(b')');
         } else {
-            self.write_bits(bits, dialect, text);
+            (if self == Self::F16Wide { Self::F16x2 } else { self })
+                .write_bits(bits, dialect, text);
         }
     }
 }

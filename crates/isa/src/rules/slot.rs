@@ -9,6 +9,8 @@ use crate::operand::{Operand, Register, RegisterFile, Value};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Rule {
     Register(Class),
+    /// A VGPR and `vcc`, which LLVM puts inside the VGPR's bars in one instruction.
+    VectorAndVcc,
     /// An image's data registers, whose number follows from the modifiers.
     ImageData,
     /// An image's address registers, as a tuple or a list. The field is the first one.
@@ -19,6 +21,8 @@ pub enum Rule {
     Dual,
     /// Nothing is shown, but the instruction is undefined unless the field names `exec`.
     Exec,
+    /// Nothing is shown, but for a 64-bit literal LLVM reads the instruction's own last two words.
+    Overlay,
     /// A literal that is always there, in hex.
     Literal,
     /// A literal that is always there, shown as the inline constant that has its bits if one does.
@@ -81,6 +85,9 @@ pub struct Slot {
     pub sign_extend: Range,
     /// Which two bits of `s_set_vgpr_msb` extend a VGPR's number.
     pub msb: Option<u8>,
+    /// LLVM shows the field as if it were the code of a constant of this type. That is its fault,
+    /// but the text is LLVM's. Typed operands and modifiers have the true value.
+    pub misread: Option<Number>,
 }
 
 /// What a slot may need to know of its instruction.
@@ -114,6 +121,12 @@ impl<'a> Context<'a> {
     }
 }
 
+const VECTOR: Class = Class::new(Bank::Vector, 1);
+
+fn vcc(dialect: Dialect) -> Value {
+    Class::new(Bank::Vcc, 0).decode(0, dialect).unwrap_or(Value::Off)
+}
+
 impl Slot {
     pub fn new(label: &str, rule: Rule, field: Field) -> Self {
         let (label, none) = (Label::new(label), Range::NONE);
@@ -126,6 +139,7 @@ impl Slot {
             absolute: none,
             sign_extend: none,
             msb: None,
+            misread: None,
         }
     }
 
@@ -143,7 +157,7 @@ impl Slot {
     #[inline]
     pub fn is_shown(&self, words: &Words) -> bool {
         match (self.rule, self.quiet) {
-            (Rule::Exec, _) => false,
+            (Rule::Exec | Rule::Overlay, _) => false,
             (_, None) => true,
             (Rule::LoadHint | Rule::StoreHint | Rule::AtomicHint, _) => self.field.get(words) > 3,
             (_, Some(quiet)) => self.field.get(words) != quiet,
@@ -158,6 +172,15 @@ impl Slot {
                 (self.field.get(words) >> 2).into()
             }
             _ => self.field.get(words).into(),
+        }
+    }
+
+    /// The size in bytes, if this is a literal that is always there, and else 0.
+    pub fn literal_size(&self) -> u8 {
+        match self.rule {
+            Rule::Literal | Rule::LiteralConstant => 4,
+            Rule::Literal64 => 8,
+            _ => 0,
         }
     }
 
@@ -182,16 +205,24 @@ impl Slot {
                 return image::registers(self, context, |r| each(Value::Register(r).into()));
             }
             Rule::Export => self.export(context),
+            Rule::VectorAndVcc => self.vector(context),
             Rule::Literal | Rule::LiteralConstant | Rule::Literal64 => {
                 Value::Literal(context.literal)
             }
             Rule::Branch => Value::BranchOffset(self.number(words) * 4),
-            Rule::Dual | Rule::Exec | Rule::Flag => return,
+            Rule::Dual | Rule::Exec | Rule::Overlay | Rule::Flag => return,
             _ if self.name().is_some() => return,
             _ => Value::Immediate(self.number(words)),
         };
         let [negate, absolute, sign_extend] = self.decorations(words);
         each(Operand { value, negate, absolute, sign_extend });
+        if self.rule == Rule::VectorAndVcc {
+            each(vcc(context.dialect).into());
+        }
+    }
+
+    fn vector(&self, context: &Context) -> Value {
+        VECTOR.decode(self.field.get(context.words), context.dialect).unwrap_or(Value::Off)
     }
 
     #[inline]
@@ -203,7 +234,7 @@ impl Slot {
         let [plain, enabled, compressed, other] =
             self.field.0.map(|range| range.get(context.words));
         let index = if compressed == 1 { other } else { plain };
-        let register = Class::new(Bank::Vector, 1).decode(index, context.dialect);
+        let register = VECTOR.decode(index, context.dialect);
         register.filter(|_| enabled == 1).unwrap_or(Value::Off)
     }
 
@@ -212,6 +243,7 @@ impl Slot {
     pub fn write(&self, context: &Context, text: &mut Text) {
         let (words, dialect) = (context.words, context.dialect);
         let value = self.field.get(words);
+        let value = self.misread.map_or(value, |number| number.misread(value));
         text.label(&self.label.0);
         match self.rule {
             Rule::Register(class) => {
@@ -219,16 +251,12 @@ impl Slot {
                 self.write_operand(class, operand, context, text);
             }
             Rule::Export => {
-                self.write_operand(
-                    Class::new(Bank::Vector, 1),
-                    self.export(context),
-                    context,
-                    text,
-                );
+                self.write_operand(VECTOR, self.export(context), context, text);
             }
+            Rule::VectorAndVcc => self.write_operand(VECTOR, self.vector(context), context, text),
             Rule::ImageData | Rule::ImageAddress(_) => image::write(self, context, text),
             Rule::Dual => _ = text.label(context.dual),
-            Rule::Exec | Rule::Flag => {}
+            Rule::Exec | Rule::Overlay | Rule::Flag => {}
             Rule::Literal | Rule::Hex => _ = text.hex(value.into()),
             Rule::LiteralConstant | Rule::Constant => {
                 Number::B32.write_bits(value.into(), dialect, text)
@@ -270,7 +298,7 @@ impl Slot {
             && match value {
                 LITERAL => !class.number.is_marked(context.literal, context.dialect),
                 LITERAL64 => context.literal >> 32 != 0,
-                _ => matches!(value, Value::Integer(_) | Value::Float(_)),
+                _ => matches!(value, Value::Integer(_) | Value::Float(_) | Value::Immediate(_)),
             };
         text.padded(b"sext(", 5 * usize::from(sign_extend));
         text.padded(b"neg(", 4 * usize::from(spelled_out));
@@ -286,6 +314,9 @@ impl Slot {
                 write_register(Register { index, ..register }, text.str(" /*"));
                 text.str("*/");
             }
+        }
+        if self.rule == Rule::VectorAndVcc {
+            class.write(vcc(context.dialect), text.str(", "));
         }
         text.padded(b"|", absolute.into()).padded(b")", usize::from(spelled_out || sign_extend));
     }

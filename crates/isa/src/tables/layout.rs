@@ -61,6 +61,8 @@ pub struct Shape {
     pub size: u8,
     /// How many of those bytes are a literal that is always there.
     pub literal_size: u8,
+    /// Whether a 64-bit literal overlays the last two words.
+    pub overlay: bool,
     pub family: Family,
 }
 

@@ -6,8 +6,9 @@ use std::str::FromStr;
 use super::{Error, named, number, snake_case};
 use crate::rules::{Bank, Class, Field, Gradients, Image, Label, Number, Range, Rule, Slot};
 
-const BANKS: [(&str, Bank); 16] = [
+const BANKS: [(&str, Bank); 18] = [
     ("v", Bank::Vector),
+    ("vlow", Bank::LowVector),
     ("a", Bank::Accumulator),
     ("src", Bank::Source),
     ("srclow", Bank::LowSource),
@@ -22,6 +23,7 @@ const BANKS: [(&str, Bank); 16] = [
     ("sdwadst", Bank::SdwaResult),
     ("vdual", Bank::DualResult),
     ("vcc", Bank::Vcc),
+    ("m0", Bank::M0),
     ("off", Bank::Off),
 ];
 
@@ -30,7 +32,7 @@ const BANKS: [(&str, Bank); 16] = [
 const PLAIN_RULES: &[Rule] = {
     use Rule::*;
     &[
-        ImageData, Export, Dual, Exec, Literal, LiteralConstant, Literal64, Constant, Decimal, Signed,
+        VectorAndVcc, ImageData, Export, Dual, Exec, Overlay, Literal, LiteralConstant, Literal64, Constant, Decimal, Signed,
         Hex, SignedHex, Branch, Flag, Bits, Waitcnt, Depctr, Delay, Hwreg, Message, GprIndex, Version,
         Swizzle, Format, Attribute, Parameter, ExportTarget, Omod, Bitop, DppControl, DppControl64,
         Dpp8, Select, Unused, Dim, Scope, LoadHint, StoreHint, AtomicHint, MatrixFormat, MatrixScale,
@@ -64,6 +66,7 @@ pub fn write(slot: &Slot, index: usize, f: &mut fmt::Formatter<'_>) -> fmt::Resu
             write!(f, ";{key}={bit}")?;
         }
     }
+    slot.misread.iter().try_for_each(|number| write!(f, ";misread={}", snake_case(number)))?;
     slot.msb.iter().try_for_each(|group| write!(f, ";msb={group}"))
 }
 
@@ -89,6 +92,7 @@ pub fn parse(text: &str, index: usize) -> Result<Slot, Error> {
             Some(("neg", bit)) => slot.negate = bit.parse()?,
             Some(("abs", bit)) => slot.absolute = bit.parse()?,
             Some(("sext", bit)) => slot.sign_extend = bit.parse()?,
+            Some(("misread", number)) => slot.misread = Some(named(&Number::ALL, number)?),
             Some(("msb", group)) => slot.msb = Some(number(group)?),
             _ => return Err(format!("unknown setting {part:?}")),
         }

@@ -1,0 +1,197 @@
+//! LLVM 22 as the reference for instructions: what it makes of some bytes, and which opcodes it has.
+
+mod assembler;
+mod reverse;
+mod seeds;
+mod shim;
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use gpuobj_isa::rules::{Dialect, Field, Words};
+use gpuobj_target::Generation;
+
+pub use assembler::assemble;
+use reverse::Reverse;
+pub use reverse::image_sizes;
+use shim::Machine;
+
+/// The name of every internal opcode, such as `V_ADD_F32_e64_gfx10`.
+pub static OPCODES: LazyLock<Vec<&str>> =
+    LazyLock::new(|| Machine::new("gfx900", "", false).opcode_names());
+
+/// For each internal opcode, the first that differs from it only in register sizes or in AGPRs.
+pub static MERGED: LazyLock<Vec<usize>> = LazyLock::new(|| {
+    let mut first = HashMap::new();
+    let merged = OPCODES.iter().enumerate().map(|(opcode, name)| {
+        let is_size = |part: &str| image_sizes(name).is_some() && part.starts_with('V');
+        let parts =
+            name.split('_').filter(|part| !is_size(part) && !["agpr", "acd", "vcd"].contains(part));
+        *first.entry(parts.collect::<Vec<_>>()).or_insert(opcode)
+    });
+    merged.collect()
+});
+
+/// An instruction and what follows it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Bytes(pub [u8; Words::LONGEST]);
+
+impl Bytes {
+    /// Follows an instruction with bytes that make an ordinary literal of any type.
+    pub fn padded(instruction: &[u8]) -> Self {
+        let mut bytes = std::array::from_fn(|index| 0x51 + index as u8);
+        bytes[..instruction.len()].copy_from_slice(instruction);
+        Self(bytes)
+    }
+
+    pub fn words(self) -> Words {
+        Words::new(&self.0)
+    }
+
+    pub fn head(self) -> u128 {
+        self.words().head()
+    }
+
+    pub fn flipped(mut self, bit: usize) -> Self {
+        self.0[bit / 8] ^= 1 << (bit % 8);
+        self
+    }
+
+    pub fn with(mut self, field: Field, value: u32) -> Self {
+        let head = self.head() & !field.mask() | field.place(value);
+        self.0[..16].copy_from_slice(&head.to_le_bytes());
+        self
+    }
+
+    /// Overwrites the bytes from `offset` on, as far as there is room.
+    pub fn with_literal(mut self, offset: usize, literal: u64) -> Self {
+        self.0.iter_mut().skip(offset).zip(literal.to_le_bytes()).for_each(|(to, from)| *to = from);
+        self
+    }
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+pub enum Answer {
+    Decoded(Decoded),
+    Rejected,
+    /// LLVM crashed, or has no way to tell.
+    Unknown,
+}
+
+#[derive(Clone)]
+pub struct Decoded {
+    pub opcode: usize,
+    pub size: usize,
+    pub text: String,
+    /// Whether LLVM calls the encoding potentially undefined.
+    pub is_undefined: bool,
+}
+
+impl Answer {
+    pub fn decoded(self) -> Option<Decoded> {
+        if let Self::Decoded(decoded) = self { Some(decoded) } else { None }
+    }
+}
+
+impl Decoded {
+    /// The opcode, and for DPP8 whether it fetches inactive lanes, which no single bit switches.
+    pub fn form(&self) -> (usize, bool) {
+        (self.opcode, self.text.ends_with("] fi:1"))
+    }
+
+    /// Whether LLVM took a DPP control of 255 for the code of a literal, and read one that isn't there.
+    pub fn misreads_length(&self, bytes: Bytes) -> bool {
+        let name = OPCODES[self.opcode];
+        let control = |at: usize| bytes.0[at] == 255 && bytes.0[at + 1] & 1 == 0;
+        let is_wrong = || match name.contains("dpp8") {
+            true => {
+                !self.text.contains("dpp8:[7,7,3,0,0,0,0,0]")
+                    && bytes.0[self.size - 7..][..3] == [255, 0, 0]
+            }
+            false => !self.text.contains("quad_perm:[3,3,3,3]") && control(self.size - 7),
+        };
+        // A DPP instruction is one word longer than its base, which starts with 0xcc or more in VOP3.
+        let own = if bytes.0[3] >= 0xcc { 12 } else { 8 };
+        self.size == own + 4 && name.contains("_dpp") && is_wrong()
+    }
+
+    /// Whether LLVM found no fault with an operand.
+    pub fn is_clean(&self) -> bool {
+        // A complaint is `/*Invalid…*/`, `/*INV_OP*/` or `/*Missing…*/`, or follows a semicolon.
+        let complains = |(at, _)| matches!(self.text.as_bytes()[at..], [_, b'I' | b'M', ..]);
+        !self.text.contains(';') && !self.text.match_indices('*').any(complains)
+    }
+}
+
+/// LLVM for one processor in one mode.
+pub struct Llvm {
+    pub dialect: Dialect,
+    machine: Machine,
+    /// Stands in for the disassembler that gfx6 and gfx7 lack.
+    reverse: Option<Reverse>,
+}
+
+impl Llvm {
+    pub fn new(dialect: Dialect) -> Self {
+        let decodes = dialect.generation >= Generation::Gfx8;
+        let machine = Machine::new(dialect.processor.name(), &features(dialect), decodes);
+        let reverse = (!decodes).then(|| Reverse::new(&machine, dialect));
+        Self { dialect, machine, reverse }
+    }
+
+    pub fn decode(&self, bytes: &[u8]) -> Answer {
+        self.decode_with(bytes, false)
+    }
+
+    /// Decodes an instruction of a listing, on which the text of later ones may depend.
+    pub fn follow(&self, bytes: &[u8]) -> Answer {
+        self.decode_with(bytes, true)
+    }
+
+    fn decode_with(&self, bytes: &[u8], follow: bool) -> Answer {
+        const SOFT_FAIL: i32 = 1;
+        if let Some(reverse) = &self.reverse {
+            return reverse.decode(&self.machine, Bytes::padded(bytes));
+        }
+        match self.machine.decode(bytes, follow) {
+            (..0, _) => Answer::Unknown,
+            (0, _) => Answer::Rejected,
+            (status, reply) => Answer::Decoded(Decoded {
+                opcode: reply.opcode as usize,
+                size: reply.size as usize,
+                text: reply.text(),
+                is_undefined: status == SOFT_FAIL,
+            }),
+        }
+    }
+
+    /// An instruction for each internal opcode that LLVM decodes on this processor.
+    pub fn seeds(&self) -> Vec<(Bytes, Decoded)> {
+        let candidates = match &self.reverse {
+            Some(reverse) => reverse.seeds(),
+            None => seeds::encoded(&self.machine),
+        };
+        let decoded =
+            candidates.into_iter().filter_map(|b| Some((b, self.decode(&b.0).decoded()?)));
+        let mut seeds: Vec<_> = decoded.collect();
+        // Of the instructions that reach an opcode, keep a clean one that is rich in VGPRs.
+        let vgprs = |text: &str| text.matches(" v").count() - text.matches(" vcc").count();
+        seeds.sort_by_cached_key(|(_, d)| {
+            (d.form(), !d.is_clean(), d.size, usize::MAX - vgprs(&d.text))
+        });
+        seeds.dedup_by_key(|(_, decoded)| decoded.form());
+        seeds
+    }
+}
+
+/// The `-mattr` for a mode. It is empty for the default one.
+fn features(dialect: Dialect) -> String {
+    let default = Dialect::new(dialect.processor);
+    let wave = (dialect.wave != default.wave).then_some("+wavefrontsize64");
+    let sign = if dialect.true16 { "+real-true16" } else { "-real-true16" };
+    let true16 = (dialect.true16 != default.true16).then_some(sign);
+    wave.into_iter().chain(true16).collect::<Vec<_>>().join(",")
+}

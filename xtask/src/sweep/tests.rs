@@ -1,0 +1,136 @@
+use gpuobj_target::Generation;
+use testkit::RunExt;
+
+use super::*;
+use crate::llvm::assemble;
+
+fn processor(name: &str) -> Processor {
+    name.parse().unwrap()
+}
+
+/// LLVM's encoder gives an instruction for each of its opcodes, and the sweep starts by comparing
+/// all that decode. So this is also the check that no opcode is missing from the tables.
+#[test]
+#[ignore = "needs LLVM 22"]
+fn every_opcode_of_every_processor_and_its_variations_decode_as_in_llvm() {
+    let disassembled = Processor::all().filter(|p| p.generation() >= Generation::Gfx8);
+    let mut dialects: Vec<_> = disassembled.map(Dialect::new).collect();
+    assert_eq!(dialects.len(), 44);
+    for name in
+        ["gfx600", "gfx700", "gfx1010", "gfx1030", "gfx1100", "gfx1151", "gfx1201", "gfx1250"]
+    {
+        dialects.extend(Dialect::modes(processor(name)));
+    }
+    dialects.sort();
+    dialects.dedup();
+    dialects.into_par_iter().for_each(|dialect| {
+        let tally = sweep(&Llvm::new(dialect), 24, 1);
+        assert!(tally.is_explained() && tally.differences() * 1000 < tally.compared, "{tally}");
+        assert!(tally.mnemonics.len() > 900 && tally.compared > 10_000, "{tally}");
+    });
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn every_value_of_the_symbolic_immediates_reads_as_in_llvm() {
+    let symbolic = [
+        "s_waitcnt ",
+        "s_waitcnt_depctr ",
+        "s_wait_alu ",
+        "s_delay_alu ",
+        "s_sendmsg ",
+        "s_getreg_b32 ",
+        "s_version ",
+        "ds_swizzle_b32 ",
+    ];
+    ["gfx803", "gfx942", "gfx1010", "gfx1100", "gfx1250"].into_par_iter().for_each(|name| {
+        let dialect = Dialect::new(processor(name));
+        let llvm = Llvm::new(dialect);
+        let seeds = llvm.seeds();
+        let chosen = seeds
+            .iter()
+            .filter(|(_, decoded)| symbolic.iter().any(|m| decoded.text.starts_with(m)));
+        assert!(chosen.clone().count() >= 4);
+        for ((seed, _), value) in
+            chosen.flat_map(|seed| (0..1 << 16).map(move |value| (seed, value)))
+        {
+            let bytes = seed.with(crate::tables::field(0, 16), value);
+            let ours =
+                decoder(dialect).decode(&bytes.0).ok().map(|instruction| instruction.to_string());
+            assert_eq!(
+                ours,
+                llvm.decode(&bytes.0).decoded().map(|decoded| decoded.text),
+                "{name} {value:#x}"
+            );
+        }
+    });
+}
+
+/// The reference that stands in for a disassembler knows few special registers. This covers them.
+#[test]
+#[ignore = "needs LLVM 22"]
+fn text_for_gfx6_and_gfx7_assembles_to_the_same_bytes() {
+    ["gfx600", "gfx700"].into_par_iter().for_each(|name| {
+        let dialect = Dialect::new(processor(name));
+        let mut mutator = Mutator::new(2);
+        let mut all = BTreeMap::new();
+        for (seed, decoded) in Llvm::new(dialect).seeds() {
+            for _ in 0..16 {
+                let bytes = mutator.vary(seed, decoded.size).0;
+                if let Ok(instruction) = decoder(dialect).decode(&bytes.0) {
+                    all.insert(instruction.to_string(), bytes.0[..instruction.size()].to_vec());
+                }
+            }
+        }
+        let lines: Vec<&str> = all.keys().map(String::as_str).collect();
+        let mut same = 0;
+        for ((text, bytes), assembled) in all.iter().zip(assemble(dialect.processor, &lines)) {
+            // The assembler refuses what breaks a rule of use, such as two SGPRs in one VOP3. Bits
+            // that no text shows come back as zeros, so those are compared by their text.
+            let Some(assembled) = assembled else { continue };
+            same += usize::from(assembled == *bytes);
+            assert_eq!(
+                decoder(dialect).decode(&assembled).map(|i| i.to_string()).as_ref(),
+                Ok(text),
+                "{name}"
+            );
+        }
+        assert!(
+            same * 10 > all.len() * 7,
+            "{name}: only {same} of {} came back the same",
+            all.len()
+        );
+    });
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn code_that_clang_writes_for_gfx6_and_gfx7_reads_as_its_assembly() {
+    const SOURCE: &str = "
+        #pragma OPENCL EXTENSION cl_khr_fp64 : enable
+        kernel void k(global float *f, global double *d, global long *l, constant int *c, local int *s, int n) {
+            int i = __builtin_amdgcn_workitem_id_x(), spill[64];
+            for (int j = 0; j < n; j++) spill[(i + j) & 63] = c[j + 4096] / (n | 1);
+            s[i] = __sync_fetch_and_add(&s[n], spill[n & 63]);
+            __builtin_amdgcn_s_barrier();
+            f[i] = f[n] > 1.5f ? __builtin_sqrtf(f[i]) / f[n] : __builtin_fabsf(f[i + 1]) * 0.1f;
+            d[i] = d[i] / d[n] + __builtin_floor(d[i + 2]) * 3.25;
+            l[i] = (l[i] << s[i ^ 1]) % l[n] + __sync_val_compare_and_swap(&l[0], l[1], (long)d[3]);
+        }";
+    for processor in Processor::all().filter(|p| p.generation() < Generation::Gfx8) {
+        let flags = ["-target", "amdgcn-amd-amdhsa", "-nogpulib", "-O2", "-S", "-xcl", "-", "-o-"];
+        let assembly =
+            testkit::llvm("clang").args(flags).arg(format!("-mcpu={processor}")).text_with(SOURCE);
+        let instructions =
+            assembly.lines().filter_map(|line| line.strip_prefix('\t')?.split(';').next());
+        let lines: Vec<&str> = instructions
+            .filter(|l| !l.is_empty() && !l.starts_with('.') && !l.contains(".L"))
+            .collect();
+        let lines: Vec<&str> = lines.into_iter().map(str::trim).collect();
+        assert!(lines.len() > 200, "{assembly}");
+        for (line, bytes) in lines.iter().zip(assemble(processor, &lines)) {
+            let text = Decoder::new(processor).decode(&bytes.expect(line)).map(|i| i.to_string());
+            assert_eq!(text.as_deref(), Ok(*line), "{processor}");
+        }
+    }
+}
