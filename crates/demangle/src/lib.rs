@@ -51,9 +51,14 @@ pub fn base_name(name: &str) -> Cow<'_, str> {
 }
 
 fn print(mangled: &str, options: DemangleOptions, mut speller: Speller) -> Option<String> {
-    let is_candidate = mangled.starts_with("_Z") && mangled.len() <= MAX_NAME_BYTES;
-    if !is_candidate || !screen::parses_quickly(mangled.as_bytes()) {
+    if !mangled.starts_with("_Z") || mangled.len() > MAX_NAME_BYTES {
         return None;
+    }
+    let mut mangled = Cow::from(mangled.as_bytes());
+    // `cpp_demangle` drops the first type of every template as its return type, which a
+    // constructor doesn't have. This gives it one to drop.
+    if let Some(at) = screen::outline(&mangled)?.constructor_parameters {
+        mangled.to_mut().insert(at, b'v');
     }
     let parse_options = ParseOptions::default().recursion_limit(MOST_RECURSION);
     let symbol = Symbol::new_with_options(mangled, &parse_options).ok()?;

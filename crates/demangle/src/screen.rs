@@ -23,7 +23,16 @@ struct Bracket {
     in_expression: bool,
 }
 
-pub(crate) fn parses_quickly(name: &[u8]) -> bool {
+/// What the pass has learned of a name that is safe to parse.
+#[derive(Default)]
+pub(crate) struct Outline {
+    /// Where the parameters start, if it names an instance of a constructor template.
+    pub constructor_parameters: Option<usize>,
+}
+
+pub(crate) fn outline(name: &[u8]) -> Option<Outline> {
+    let (mut outline, mut in_first_name, mut is_constructor_template) =
+        (Outline::default(), name.starts_with(b"_ZN"), false);
     let mut open: Vec<Bracket> = Vec::new();
     let (mut rest, mut work) = (name, 0u64);
     // The tries of template arguments that follow the last token, and whether that ended a type.
@@ -94,13 +103,22 @@ pub(crate) fn parses_quickly(name: &[u8]) -> bool {
         };
         work += tries * unclosed_tries;
         if work > MOST_WORK {
-            return false;
+            return None;
+        }
+        is_constructor_template |=
+            open.len() == 1 && matches!(rest, [b'C', b'1'..=b'3', b'I' | b'B', ..]);
+        if in_first_name && first == b'E' && open.is_empty() {
+            in_first_name = false;
+            let at = name.len() - rest.len();
+            let has_arguments = name[..at].ends_with(b"E");
+            outline.constructor_parameters =
+                (is_constructor_template && has_arguments).then_some(at + 1);
         }
         argument_tries = if in_conversion || matches!(first, b'S' | b'T') { TWICE } else { ONCE };
         after_type = matches!(first, b'E' | b'S' | b'T' | b'0'..=b'9');
         rest = rest.get(length..).unwrap_or_default();
     }
-    true
+    Some(outline)
 }
 
 fn run(text: &[u8], belongs: impl Fn(u8) -> bool) -> usize {

@@ -15,25 +15,27 @@ pub(super) struct Place {
 }
 
 pub(super) struct Lines {
-    /// Each row's first address. Within a sequence, addresses rise.
-    rows: Vec<(u64, Place)>,
+    /// Each row's first address. Within a sequence, addresses rise. They are kept apart from
+    /// the places because searching them is bound by cache misses.
+    starts: Vec<u64>,
+    places: Vec<Place>,
     /// The first row of each sequence, and the one after its last.
     sequences: RangeMap<(usize, usize)>,
 }
 
 impl Lines {
     pub fn read(unit: UnitRef<'_, '_>) -> Result<Self> {
-        let (mut rows, mut sequences) = (Vec::<(u64, Place)>::new(), Vec::new());
+        let (mut starts, mut places, mut sequences) = (Vec::new(), Vec::new(), Vec::new());
         let mut program = unit.line_program.clone().map(|program| program.rows());
         let mut first = 0;
         while let Some(program) = &mut program
             && let Some((_, row)) = program.next_row()?
         {
             if row.end_sequence() {
-                if let Some(&(start, _)) = rows.get(first) {
-                    sequences.push((start..row.address(), (first, rows.len())));
+                if let Some(&start) = starts.get(first) {
+                    sequences.push((start..row.address(), (first, starts.len())));
                 }
-                first = rows.len();
+                first = starts.len();
                 continue;
             }
             let place = Place {
@@ -44,13 +46,17 @@ impl Lines {
                     gimli::ColumnType::Column(column) => narrow(column.get()),
                 },
             };
-            match rows[first..].last_mut() {
-                Some(last) if last.0 == row.address() => last.1 = place,
-                Some(last) if last.1 == place => {}
-                _ => rows.push((row.address(), place)),
+            match (starts[first..].last(), places.last_mut()) {
+                (Some(&start), Some(last)) if start == row.address() || *last == place => {
+                    *last = place
+                }
+                _ => {
+                    starts.push(row.address());
+                    places.push(place);
+                }
             }
         }
-        Ok(Self { rows, sequences: RangeMap::new(sequences) })
+        Ok(Self { starts, places, sequences: RangeMap::new(sequences) })
     }
 
     pub fn sequences(&self) -> impl Iterator<Item = Range<u64>> {
@@ -59,12 +65,12 @@ impl Lines {
 
     /// The rows that cover part of `range`, cut to it.
     pub fn within(&self, range: Range<u64>) -> impl Iterator<Item = (Range<u64>, Place)> {
-        self.sequences.within(range).flat_map(|(range, (first, end))| {
-            let rows = &self.rows[first..end];
-            let rows = &rows[rows.partition_point(|row| row.0 <= range.start).saturating_sub(1)..];
-            let ends = rows[1..].iter().map(|row| row.0).chain([range.end]);
-            rows.iter().zip(ends).map_while(move |(&(start, place), end)| {
-                (start < range.end).then_some((start.max(range.start)..end.min(range.end), place))
+        self.sequences.within(range).flat_map(move |(range, (first, end))| {
+            let passed = self.starts[first..end].partition_point(|&start| start <= range.start);
+            (first + passed.saturating_sub(1)..end).map_while(move |row| {
+                let (start, next) = (self.starts[row], self.starts[..end].get(row + 1));
+                let stop = next.map_or(range.end, |&next| next.min(range.end));
+                (start < range.end).then_some((start.max(range.start)..stop, self.places[row]))
             })
         })
     }
