@@ -198,3 +198,23 @@ fn real_libraries_save_what_was_removed_and_still_load() {
     check_real(&testkit::inputs::rocrand(), "rocrand_get_version=104", 1);
     check_real(&testkit::inputs::rocsparse(), "rocsparse_create_mat_descr=3", 111);
 }
+
+#[test]
+#[ignore = "needs librocrand and clang-offload-bundler"]
+fn a_bundle_that_was_compressed_hard_still_shrinks() {
+    let folder = testkit::tempdir().unwrap();
+    let [code, input, output] = ["code", "input", "output"].map(|name| folder.path().join(name));
+    let library = Container::map(testkit::inputs::rocrand()).unwrap();
+    let object = library.entries().next().unwrap().unwrap();
+    fs::write(&code, &object.data()[1..300_000]).unwrap();
+    fs::write(&output, &object.data()[1_000_000..1_010_000]).unwrap();
+    llvm("clang-offload-bundler")
+        .args(["--type=o", "--compress", "--compression-level=19"])
+        .arg("--targets=hipv4-amdgcn-amd-amdhsa--gfx906,hipv4-amdgcn-amd-amdhsa--gfx908")
+        .args([&code, &output].map(|file| format!("--input={}", file.display())))
+        .arg(format!("--output={}", input.display()))
+        .text();
+    prune(&input, &["gfx906"], &output).text();
+    assert!(size(&output) < size(&input));
+    assert!(unbundle(&output).into_values().eq([fs::read(code).unwrap()]));
+}

@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use gpuobj_intel::visa::{DebugInfo, PcIndex};
 
-use crate::input::Source;
+use crate::input::{Source, address};
 use crate::output;
 
 /// Show an Intel vISA debug blob: where instructions, variables and spills ended up
@@ -26,16 +26,11 @@ pub struct Args {
     /// A .dbg file from the compiler's dump folder, or - for standard input
     file: PathBuf,
     /// Only what holds at this offset into the kernel's code, in hexadecimal
-    #[arg(long, value_name = "OFFSET", value_parser = parse_pc)]
+    #[arg(long, value_name = "OFFSET", value_parser = address::one)]
     pc: Option<u64>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
-}
-
-fn parse_pc(text: &str) -> Result<u64, std::num::ParseIntError> {
-    let text = text.trim_matches(|c: char| !c.is_alphanumeric() && c != '-').to_lowercase();
-    u64::from_str_radix(text.strip_prefix("0x").unwrap_or(&text), 16)
 }
 
 impl Args {

@@ -205,6 +205,35 @@ fn an_optimized_variable_is_in_the_register_that_its_load_fills() {
 
 #[test]
 #[ignore = "needs ocloc"]
+fn a_spilled_variable_is_in_a_slot_that_the_visa_blob_knows() {
+    let each = |line: &str| (0..150).map(|n| line.replace('#', &n.to_string())).collect::<String>();
+    let (loads, uses) = (each("float v# = p[i + 64 * #];"), each("sum = sum * v# + j;"));
+    let source = format!(
+        "kernel void many(global float *p, int n) {{ int i = get_global_id(0); float sum = 1; {loads}
+         for (int j = 0; j < n; j++) {{ {uses} }} p[i] = sum; }}"
+    );
+    let build = zebin(&source, "tgllp", "-g", &[]);
+    let size = json(gpuobj("kernels", &binary(&build)))[0]["code_bytes"].as_u64().unwrap();
+    let pc = format!("{:#x}", size * 8 / 10);
+    let state =
+        json(gpuobj("visa", build.files("dump", "dbg").last().unwrap()).args(["--pc", &pc]));
+    let slots = rows(&state["objects"][0]["spills"]).map(|spill| &spill["location"]["offset"]);
+    let slots: Vec<_> = slots
+        .map(|offset| format!("[scratch + {offset} + 4*lane]").replace(" + 0 ", " "))
+        .collect();
+
+    let answer = json(gpuobj("symbolize", &binary(&build)).args(["--variables", &pc]));
+    let places = rows(&answer[0]["variables"]).filter_map(|variable| variable["location"].as_str());
+    let spilled: Vec<_> =
+        places.filter(|place| place.starts_with('[')).map(str::to_owned).collect();
+    assert!(
+        spilled.len() > 10 && spilled.iter().all(|place| slots.contains(place)),
+        "{spilled:?} {slots:?}"
+    );
+}
+
+#[test]
+#[ignore = "needs ocloc"]
 fn each_of_several_kernels_has_its_dwarf_in_the_dump_folder() {
     let build = zebin(MULTI, "dg2", "-g", &[]);
     let output = gpuobj("symbolize", &binary(&build)).args(["--kernel", "clampsum", "0x10"]).run();
@@ -239,7 +268,10 @@ fn disasm_has_the_instructions_of_the_compilers_listing() {
             let code = listing.lines().map(|line| line.split("//").next().unwrap());
             code.filter_map(|line| {
                 let words: Vec<_> = line.split_whitespace().collect();
-                Some(words.windows(2).find(|pair| pair[1].contains("|M"))?.join(" "))
+                let pair = words.windows(2).find(|pair| pair[1].contains("|M"))?;
+                // The compiler spells some sends as the loads and stores that they are.
+                let is_send = pair[0].contains(".ugm");
+                Some(format!("{} {}", if is_send { "send.ugm" } else { pair[0] }, pair[1]))
             })
             .collect()
         };

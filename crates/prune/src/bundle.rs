@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
-use gpuobj_object::{AmdObject, Bundle, Entry, Format, compress_bundle, write_bundle};
+use gpuobj_object::{
+    AmdObject, Bundle, Entry, Format, compress_bundle, compress_bundle_hard, write_bundle,
+};
 use gpuobj_target::TargetId;
 
 use crate::error::ensure;
@@ -132,9 +134,12 @@ impl<'a> Pruner<'a> {
             entries.iter().filter(|entry| entry.size() != 0).filter_map(Entry::file_offset);
         let offsets = offsets.map(|offset| offset - bundle.file_range().start);
         let plain = write_bundle(&kept, alignment(offsets) as usize);
-        Ok(match bundle.compression() {
-            Some(compression) => compress_bundle(&plain, compression)?.into(),
-            None => plain.into(),
-        })
+        let Some(compression) = bundle.compression() else { return Ok(plain.into()) };
+        let mut compressed = compress_bundle(&plain, compression)?;
+        // The original was compressed at a level that is much slower than clang's default.
+        if compressed.len() >= bundle.data().len() {
+            compressed = compress_bundle_hard(&plain, compression)?;
+        }
+        Ok(compressed.into())
     }
 }

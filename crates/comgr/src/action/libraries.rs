@@ -54,7 +54,9 @@ impl Run {
                 "code_object_v5" => chosen.code_object_version = Some(5),
                 "code_object_v6" => chosen.code_object_version = Some(6),
                 _ => {
-                    return Err(Error::invalid(format!("unknown device library option {option:?}")));
+                    return Err(Error::invalid(format!(
+                        "unknown device library option {option:?}"
+                    )));
                 }
             }
         }

@@ -60,6 +60,8 @@ enum Entry {
     Register(Register),
     /// The content of so many bits of a register.
     Bits(Subregister, u64),
+    /// The content of so many bits at an address.
+    Loaded(Sum, u64),
     /// The operand of `DW_OP_implicit_value`.
     Implicit(Place),
 }
@@ -79,6 +81,8 @@ impl Entry {
             (Self::Implicit(place), _) => place,
             (Self::Register(register), _) => Place::Register(Subregister { register, bit: 0 }),
             (Self::Bits(start, _), true) => Place::Register(start),
+            // IGC ends a spilled variable's expression with the load, and no `DW_OP_stack_value`.
+            (Self::Loaded(address, _), _) => Place::Memory(address),
             (value, true) => Place::Value(value.number()?),
             (address, false) => Place::Memory(address.number()?),
         })
@@ -90,8 +94,9 @@ impl Entry {
             Self::Implicit(_) => return None,
             Self::Register(register) => register.to_string(),
             Self::Bits(start, bits) => format!("{start}:u{bits}"),
+            Self::Loaded(address, bits) => format!("[{address}]:u{bits}"),
         };
-        Some(Sum { unknown: Some(unknown), constant: 0 })
+        Self::unknown(unknown, 0)?.number()
     }
 }
 
@@ -193,7 +198,7 @@ impl Machine {
     fn load(&mut self, bits: u64) -> Option<Entry> {
         match self.pop()? {
             Entry::Register(register) => Some(Entry::Bits(Subregister { register, bit: 0 }, bits)),
-            address => Entry::unknown(format!("[{}]:u{bits}", address.number()?), 0),
+            address => Some(Entry::Loaded(address.number()?, bits)),
         }
     }
 
@@ -286,7 +291,9 @@ mod tests {
                 16,
                 "r101.0+4*lane",
             ),
-            ("76 04 08 f0 1a 06", 8, "[[((scratch_base + 4) & 240)]:u64]"),
+            ("76 04 08 f0 1a 06 23 08", 8, "[[((scratch_base + 4) & 240)]:u64 + 8]"),
+            ("0e 40 00 00 00 00 00 00 09 ed 32 24 22 06", 8, "[scratch + 64 + 4*lane]"),
+            ("0e 00 00 00 00 00 00 00 0a", 8, "[slm]"),
             (
                 "30 9f 9d 10 00 93 02 61 93 04",
                 8,

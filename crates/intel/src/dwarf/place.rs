@@ -8,7 +8,7 @@ use super::operation::HexBytes;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Register(pub u64);
 
-const SPECIAL_REGISTERS: [(u64, &str); 8] = [
+const SPECIAL_REGISTERS: [(u64, &str); 9] = [
     (0, "ip"),
     (1, "ce"),
     (5, "binding_table_base"),
@@ -17,6 +17,7 @@ const SPECIAL_REGISTERS: [(u64, &str); 8] = [
     (8, "surface_state_base"),
     (9, "bindless_surface_base"),
     (10, "bindless_sampler_base"),
+    (11, "scratch_slot_1_base"),
 ];
 
 /// The first number, the count and the prefix of each register file.
@@ -58,6 +59,20 @@ pub struct Sum {
     /// The unknown, as text that can stand beside any operator.
     pub unknown: Option<String>,
     pub constant: i64,
+}
+
+/// The upper half of an address in which IGC names another space than global memory.
+const ADDRESS_TAGS: [(i64, &str); 2] = [(0x0900_0000, "scratch"), (0x0a00_0000, "slm")];
+
+impl Sum {
+    /// This address, with its space's name in the place of its tag.
+    fn untagged(&self) -> Self {
+        let Some((_, space)) = ADDRESS_TAGS.iter().find(|tag| tag.0 == self.constant >> 32) else {
+            return self.clone();
+        };
+        let rest = self.unknown.as_ref().map(|rest| format!(" + {rest}")).unwrap_or_default();
+        Self { unknown: Some(format!("{space}{rest}")), constant: self.constant & 0xffff_ffff }
+    }
 }
 
 impl fmt::Display for Sum {
@@ -131,7 +146,7 @@ impl Piece {
         };
         let place = match &self.place {
             Place::Register(start) => format!("{start}{}", step("+")),
-            Place::Memory(address) => format!("[{address}{}]", step(" + ")),
+            Place::Memory(address) => format!("[{}{}]", address.untagged(), step(" + ")),
             Place::Value(value) => format!("value {value}"),
             Place::Bytes(bytes) => format!("value <{}>", HexBytes(bytes)),
             Place::OptimizedOut => "optimized out".to_owned(),
