@@ -1,8 +1,10 @@
 //! Disassembling one instruction at a time, through callbacks.
 
+use std::cell::Cell;
 use std::ffi::{c_char, c_void};
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use gpuobj_comgr::{Disassembler, Error, HandleKind, HandleTable, Status};
+use gpuobj_comgr::{Disassembler, Error, HandleKind, HandleTable, Result, Status};
 
 use crate::guard;
 use crate::pointer::{Out, Text, null};
@@ -24,6 +26,23 @@ struct Client {
 }
 
 static CLIENTS: HandleTable<Client> = HandleTable::new(HandleKind::DisassemblyInfo);
+static DESTROYED: AtomicU64 = AtomicU64::new(0);
+
+impl DisassemblyInfo {
+    /// Taking the table's lock costs a fifth of an instruction's time. So each thread remembers its
+    /// last client, until any is destroyed.
+    #[inline]
+    fn client(self) -> Result<Client> {
+        thread_local!(static LAST: Cell<Option<((u64, u64), Client)>> = const { Cell::new(None) });
+        let key = (self.0, DESTROYED.load(Ordering::Acquire));
+        if let Some((_, client)) = LAST.get().filter(|&(last, _)| last == key) {
+            return Ok(client);
+        }
+        let client = CLIENTS.with(self.0, |client| *client)?;
+        LAST.set(Some((key, client)));
+        Ok(client)
+    }
+}
 
 #[unsafe(no_mangle)]
 extern "C" fn amd_comgr_create_disassembly_info(
@@ -48,7 +67,11 @@ extern "C" fn amd_comgr_create_disassembly_info(
 
 #[unsafe(no_mangle)]
 extern "C" fn amd_comgr_destroy_disassembly_info(info: DisassemblyInfo) -> Status {
-    guard(|| CLIENTS.remove(info.0).map(drop))
+    guard(|| {
+        CLIENTS.remove(info.0)?;
+        DESTROYED.fetch_add(1, Ordering::Release);
+        Ok(())
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -59,7 +82,7 @@ extern "C" fn amd_comgr_disassemble_instruction(
     size: Out<u64>,
 ) -> Status {
     guard(|| {
-        let client = CLIENTS.with(info.0, |client| *client)?;
+        let client = info.client()?;
         if size.is_null() {
             return Err(null());
         }

@@ -63,7 +63,7 @@ fn callbacks_may_destroy_what_called_them(object: &[u8]) {
     for_each_entry(root, |key, value| {
         comgr!(destroy_metadata(root));
         assert_eq!(comgr!(destroy_metadata(value)), INVALID_ARGUMENT, "the node is only lent");
-        keys.push(tree(key));
+        keys.push(thread::scope(|scope| scope.spawn(|| tree(key)).join().unwrap()));
         kept = value;
     });
     assert_eq!(keys, [r#""amdhsa.kernels""#, r#""amdhsa.target""#, r#""amdhsa.version""#]);
@@ -89,4 +89,6 @@ fn callbacks_may_destroy_what_called_them(object: &[u8]) {
     let mut code = Code { bytes: &[0, 0, 0x81, 0xbf], print, target: None };
     assert_eq!(get!(disassemble_instruction(info, 0, &mut code)), Ok(4));
     assert_eq!(lines, ["\ts_nop 0", "\ts_endpgm"]);
+    let mut code = Code { bytes: &[0, 0, 0x81, 0xbf], print: &mut |_| (), target: None };
+    assert_eq!(get!(disassemble_instruction(info, 0, &mut code)), Err(INVALID_ARGUMENT));
 }

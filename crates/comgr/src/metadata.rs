@@ -1,5 +1,6 @@
 //! Metadata trees as comgr shows them: maps in the order of their keys, and every scalar as a string.
 
+use std::cell::RefCell;
 use std::cmp::Ordering;
 use std::fmt::Write;
 use std::sync::Arc;
@@ -44,8 +45,20 @@ pub(crate) struct Document {
 
 enum Entry {
     Owned(Arc<Document>, NodeId),
-    /// A map's keys and values in turn, while they are being visited.
-    Lent(Arc<Document>, Vec<NodeId>),
+    /// A map's keys and values, while they are being visited.
+    Lent(Arc<Document>, Vec<[NodeId; 2]>),
+}
+
+/// The key and the value that a callback has been given.
+struct Visit {
+    document: Arc<Document>,
+    nodes: [(MetadataNode, NodeId); 2],
+}
+
+thread_local! {
+    /// The innermost visit on this thread. Its nodes can't go away meanwhile, so they are read without
+    /// the table's lock, which would take half the time of a walk.
+    static VISIT: RefCell<Option<Visit>> = const { RefCell::new(None) };
 }
 
 static TABLE: HandleTable<Entry> = HandleTable::new(HandleKind::MetadataNode);
@@ -130,6 +143,17 @@ fn compare_keys(a: Node, b: Node) -> Ordering {
     }
 }
 
+fn sorted_entries(map: Node) -> Vec<[NodeId; 2]> {
+    let ids = |(key, value): (Node, Node)| [key.id(), value.id()];
+    // LLVM writes MessagePack in this order.
+    if map.entries().is_sorted_by(|a, b| compare_keys(a.0, b.0).is_le()) {
+        return map.entries().map(ids).collect();
+    }
+    let mut entries: Vec<_> = map.entries().collect();
+    entries.sort_by(|a, b| compare_keys(a.0, b.0));
+    entries.into_iter().map(ids).collect()
+}
+
 #[inline]
 fn kind_of(node: Node) -> MetadataKind {
     match node.value() {
@@ -174,19 +198,28 @@ impl MetadataNode {
     }
 
     #[inline]
-    fn with<R>(self, visit: impl FnOnce(&Arc<Document>, Node) -> Result<R>) -> Result<R> {
+    fn with<R>(self, read: impl Fn(&Arc<Document>, Node) -> Result<R>) -> Result<R> {
+        let visited = VISIT.try_with(|visit| {
+            let visit = visit.borrow();
+            let Visit { document, nodes } = visit.as_ref()?;
+            let &(_, id) = nodes.iter().find(|&&(handle, _)| handle == self)?;
+            Some(read(document, document.tree.node(id)?))
+        });
+        if let Ok(Some(answer)) = visited {
+            return answer;
+        }
         TABLE.with_position(self.0, |entry, position| {
-            let (document, id) = match entry {
-                Entry::Owned(document, id) => (&*document, Some(*id)),
-                Entry::Lent(document, ids) => (&*document, ids.get(position).copied()),
+            let (document, id) = match &*entry {
+                Entry::Owned(document, id) => (document, Some(id)),
+                Entry::Lent(document, entries) => (document, entries.as_flattened().get(position)),
             };
-            let node = id.and_then(|id| document.tree.node(id));
-            visit(document, node.ok_or_else(|| TABLE.not_live())?)
+            let node = id.and_then(|&id| document.tree.node(id));
+            read(document, node.ok_or_else(|| TABLE.not_live())?)
         })?
     }
 
     /// A new handle for the child that `find` picks.
-    fn child(self, find: impl FnOnce(&Document, Node) -> Result<NodeId>) -> Result<Self> {
+    fn child(self, find: impl Fn(&Document, Node) -> Result<NodeId>) -> Result<Self> {
         let entry = self
             .with(|document, node| Ok(Entry::Owned(Arc::clone(document), find(document, node)?)));
         TABLE.insert(entry?).map(Self)
@@ -200,7 +233,7 @@ impl MetadataNode {
 
     /// Calls `visit` with a scalar's text. `visit` must not use any metadata node.
     #[inline]
-    pub fn with_text<R>(self, visit: impl FnOnce(&[u8]) -> R) -> Result<R> {
+    pub fn with_text<R>(self, visit: impl Fn(&[u8]) -> R) -> Result<R> {
         self.with(|document, node| {
             Ok(document.spell(expect(node, MetadataKind::String)?, |text| visit(text.as_bytes())))
         })
@@ -213,18 +246,25 @@ impl MetadataNode {
 
     /// Calls `visit` with each key and value of a map. Those handles last until this returns.
     pub fn for_each_entry(self, mut visit: impl FnMut(Self, Self)) -> Result<()> {
-        let (document, ids) = self.with(|document, node| {
-            let mut entries: Vec<_> = expect(node, MetadataKind::Map)?.entries().collect();
-            entries.sort_by(|a, b| compare_keys(a.0, b.0));
-            let ids: Vec<_> =
-                entries.iter().flat_map(|(key, value)| [key.id(), value.id()]).collect();
-            Ok((Arc::clone(document), ids))
+        let (document, entries) = self.with(|document, node| {
+            Ok((Arc::clone(document), sorted_entries(expect(node, MetadataKind::Map)?)))
         })?;
-        let count = ids.len();
-        let lease = TABLE.lease(Entry::Lent(document, ids), count)?;
-        for key in (0..count).step_by(2) {
-            visit(Self(lease.handle(key)), Self(lease.handle(key + 1)));
+        let lent = Entry::Lent(Arc::clone(&document), entries.clone());
+        let lease = TABLE.lease(lent, 2 * entries.len())?;
+        let Some(&[key, value]) = entries.first() else { return Ok(()) };
+        let nodes = [(Self(lease.handle(0)), key), (Self(lease.handle(1)), value)];
+        // `VISIT` is gone while a thread ends, and then the table answers.
+        let outer = VISIT.try_with(|current| current.replace(Some(Visit { document, nodes })));
+        for (position, [key, value]) in (0..).step_by(2).zip(entries) {
+            let handles = [position, position + 1].map(|position| Self(lease.handle(position)));
+            let _ = VISIT.try_with(|current| {
+                if let Some(current) = &mut *current.borrow_mut() {
+                    current.nodes = [(handles[0], key), (handles[1], value)];
+                }
+            });
+            visit(handles[0], handles[1]);
         }
+        let _ = outer.map(|outer| VISIT.set(outer));
         Ok(())
     }
 
