@@ -38,16 +38,27 @@ pub fn run() {
     ] {
         compare(description, 1, &|library| host(library, &[job, file.to_str().unwrap(), TARGET]));
     }
-    for (job, description) in [
-        ("new", "hiprtc, 8 new sources"),
-        ("threads", "hiprtc, 8 new sources on two threads"),
-        ("repeated", "hiprtc, one source 8 more times"),
-    ] {
-        compare(description, 2, &|library| {
-            let mut host = host(&inputs::path("rocm-6.3.3/lib/libhiprtc.so"), &["hiprtc", job]);
-            host.env("LD_PRELOAD", library);
-            host
-        });
+    // Debian's device libraries are older than those built into the peer, and their printf is slower to compile.
+    for (libraries, rocm) in
+        [("Debian's", None), ("6.4.3", Some(inputs::path("device-libs-6.4.3")))]
+    {
+        for (job, description) in [
+            ("new", "8 new sources"),
+            ("threads", "8 new sources on two threads"),
+            ("repeated", "one source 8 more times"),
+        ] {
+            compare(
+                &format!("hiprtc with {libraries} device libraries, {description}"),
+                2,
+                &|library| {
+                    let mut host =
+                        host(&inputs::path("rocm-6.3.3/lib/libhiprtc.so"), &["hiprtc", job]);
+                    host.env("LD_PRELOAD", library).env_remove("ROCM_PATH");
+                    host.envs(rocm.iter().map(|path| ("ROCM_PATH", path)));
+                    host
+                },
+            );
+        }
     }
 
     let megabytes = |path: PathBuf| fs::metadata(path).unwrap().len() as f64 / 1e6;

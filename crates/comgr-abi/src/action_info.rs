@@ -6,11 +6,6 @@ use crate::guard;
 use crate::pointer::{Array, Buffer, CBool, Out, Text};
 
 #[unsafe(no_mangle)]
-extern "C" fn amd_comgr_create_action_info(info: Out<ActionInfo>) -> Status {
-    guard(|| info.fill(ActionInfo::create))
-}
-
-#[unsafe(no_mangle)]
 extern "C" fn amd_comgr_destroy_action_info(info: ActionInfo) -> Status {
     guard(|| info.destroy())
 }

@@ -11,6 +11,7 @@
 //! gpuobj_comgr_abi::export_interface!(gpuobj_comgr_abi::Interface {
 //!     version: (2, 8),
 //!     last_data_kind: DataKind::OBJ_BUNDLE,
+//!     has_flat_options: true,
 //!     languages: &[Language::None, Language::OpenCl12],
 //!     actions: &[(0, Action::Preprocess)],
 //! });

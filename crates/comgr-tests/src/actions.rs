@@ -140,6 +140,7 @@ fn only_in_version_2() {
 }
 
 fn only_in_version_3() {
+    assert_eq!(get!(action_info_get_option_list_count(get!(create_action_info()).unwrap())), Ok(0));
     let job = Job::new(TARGET, OPENCL_1_2, &[]);
     must!(action_info_set_vfs(job.0, 1));
     let bitcode = job.make(TO_BC, &opencl(), kind::BC, "k.cl.bc");

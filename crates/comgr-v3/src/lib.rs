@@ -9,6 +9,7 @@ use gpuobj_comgr_abi::{CBool, Interface, export_interface, guard};
 export_interface!(Interface {
     version: (3, 0),
     last_data_kind: DataKind::SPIRV,
+    has_flat_options: false,
     languages: &[
         Language::None,
         Language::OpenCl12,
