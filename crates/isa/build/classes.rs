@@ -42,7 +42,7 @@ impl Classes {
     fn start(&mut self, checked: Checked, dialect: Dialect) -> u32 {
         let width = match checked {
             Checked::Nothing => 0,
-            Checked::Class(_, width) => width,
+            Checked::Class { width, .. } => width,
             Checked::Exec => 8,
         };
         let codes: Vec<u32> =
@@ -51,14 +51,15 @@ impl Classes {
     }
 
     fn code(&mut self, checked: Checked, code: u32, dialect: Dialect) -> Code {
-        let class = match checked {
-            Checked::Class(class, _) => class,
+        let (class, before_literal) = match checked {
+            Checked::Class { class, before_literal, .. } => (class, before_literal),
             Checked::Exec if code != EXEC => return Code::UNDEFINED,
             _ => return Code::NOTHING,
         };
         match class.decode(code, dialect) {
             None => Code::INVALID,
             Some(LITERAL) => Code::LITERAL,
+            Some(LITERAL64) if before_literal => Code::INVALID,
             Some(LITERAL64) => Code::LITERAL64,
             Some(value) => {
                 let mut buffer = [0; BUFFER];

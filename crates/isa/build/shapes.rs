@@ -12,8 +12,13 @@ use crate::rules::{Class, Range, Rule, Slot, Words};
 pub enum Checked {
     /// The padding of a shape with few operands.
     Nothing,
-    /// A class, for a field of this many bits.
-    Class(Class, u8),
+    /// A class, for a field of `width` bits.
+    Class {
+        class: Class,
+        width: u8,
+        /// Whether a 32-bit literal that is always there comes later, and rules out a longer one.
+        before_literal: bool,
+    },
     /// The field of [`Rule::Exec`].
     Exec,
 }
@@ -77,9 +82,12 @@ impl Shapes {
     fn check(&mut self, slot: &Slot, all: &[Slot]) -> Option<Check> {
         let checked = match slot.rule {
             Rule::Exec => Checked::Exec,
-            _ => {
-                Checked::Class(slot.checked_class(all.iter().map(|s| s.rule))?, slot.field.width())
-            }
+            _ => Checked::Class {
+                class: slot.checked_class(all.iter().map(|s| s.rule))?,
+                width: slot.field.width(),
+                before_literal: all.iter().take_while(|s| s.literal_size() == 0).any(|s| s == slot)
+                    && all.iter().any(|s| s.literal_size() == 4),
+            },
         };
         let (low, top) = match slot.field.ranges().collect::<Vec<_>>()[..] {
             [] => (Range::NONE, Range::NONE),

@@ -7,7 +7,7 @@ use std::str::FromStr;
 
 use crate::family::Family;
 use crate::rules::syntax::{self, Encoding, NameRow, Row, Variant};
-use crate::rules::{Dialect, Name, Rule, Words};
+use crate::rules::{Bank, Dialect, Name, Rule, Words};
 
 pub struct Source {
     pub encodings: Vec<Encoding>,
@@ -78,9 +78,11 @@ impl Source {
                 candidates.push(Candidate { mnemonic: &row.mnemonic, variant });
             }
         }
-        // The form that fixes more bits wins. But the most general form is the common one, so it
+        // A true16 form wins, and then the one that fixes more bits. But the most general form is the common one, so it
         // goes first where it cannot take an instruction from another.
-        candidates.sort_by_key(|candidate| candidate.variant.mask.count_zeros());
+        candidates.sort_by_key(|candidate| {
+            (!has_halves(&candidate.variant), candidate.variant.mask.count_zeros())
+        });
         if let [others @ .., general] = &candidates[..]
             && others.iter().all(|other| excludes(&general.variant, &other.variant, dialect))
         {
@@ -88,6 +90,11 @@ impl Source {
         }
         candidates
     }
+}
+
+fn has_halves(variant: &Variant) -> bool {
+    use Bank::{ShortSourceHalf, ShortVectorHalf, SourceHalf, VectorHalf};
+    variant.slots.iter().any(|slot| matches!(slot.rule, Rule::Register(class) if matches!(class.bank, VectorHalf | ShortVectorHalf | SourceHalf | ShortSourceHalf)))
 }
 
 /// Whether the bits that `other` fixes are never valid for `variant`.

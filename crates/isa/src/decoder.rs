@@ -117,7 +117,7 @@ impl Decoder {
                 literal_size = all.literal_size();
                 size += if shape.overlay && literal_size == 8 { 0 } else { literal_size };
             }
-            if size > self.dialect.longest || all.literal_size() > literal_size {
+            if size > self.dialect.longest {
                 return None;
             }
         }

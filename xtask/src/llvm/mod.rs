@@ -99,7 +99,7 @@ impl Answer {
 impl Decoded {
     /// The opcode, and for DPP8 whether it fetches inactive lanes, which no single bit switches.
     pub fn form(&self) -> (usize, bool) {
-        (self.opcode, self.text.ends_with("] fi:1"))
+        (self.opcode, self.text.split_once("dpp8:").is_some_and(|(_, rest)| rest.contains("fi:1")))
     }
 
     /// Whether LLVM took a DPP control of 255 for the code of a literal, and read one that isn't there.
@@ -154,7 +154,10 @@ impl Llvm {
     fn decode_with(&self, bytes: &[u8], follow: bool) -> Answer {
         const SOFT_FAIL: i32 = 1;
         if let Some(reverse) = &self.reverse {
-            return reverse.decode(&self.machine, Bytes::padded(bytes));
+            let decoded = reverse.decode(&self.machine, Bytes::padded(bytes));
+            return decoded
+                .filter(|d| d.size <= bytes.len())
+                .map_or(Answer::Unknown, Answer::Decoded);
         }
         match self.machine.decode(bytes, follow) {
             (..0, _) => Answer::Unknown,

@@ -11,7 +11,7 @@ use gpuobj_isa::rules::Dialect;
 
 use super::seeds::{Operands, immediate, varied};
 use super::shim::{Machine, Operand, Reply};
-use super::{Answer, Bytes, Decoded, MERGED, OPCODES, assemble};
+use super::{Bytes, Decoded, MERGED, OPCODES, assemble};
 
 /// The bits that, with others, hold the opcode in every family: enough to narrow the search.
 const COARSE: u64 = 0xf800_0000;
@@ -114,7 +114,7 @@ impl Reverse {
         all.into_iter().map(|t| Bytes::padded(&t.bits.to_le_bytes()[..t.size])).collect()
     }
 
-    pub fn decode(&self, machine: &Machine, bytes: Bytes) -> Answer {
+    pub fn decode(&self, machine: &Machine, bytes: Bytes) -> Option<Decoded> {
         let bits = word(&bytes.0);
         let all = self.templates.get(&(bits & COARSE)).into_iter().flatten();
         let mut matching: Vec<_> = all.filter(|t| (bits ^ t.bits) & t.fixed == 0).collect();
@@ -129,10 +129,7 @@ impl Reverse {
                 template.fixed.count_zeros(),
             )
         });
-        matching
-            .iter()
-            .find_map(|template| template.decode(machine, bytes))
-            .map_or(Answer::Unknown, Answer::Decoded)
+        matching.iter().find_map(|template| template.decode(machine, bytes))
     }
 }
 

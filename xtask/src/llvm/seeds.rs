@@ -61,7 +61,12 @@ pub fn encoded(machine: &Machine) -> Vec<Bytes> {
     let mut all = Vec::new();
     for (opcode, name) in (0..).zip(OPCODES.iter()) {
         let Some(plain) = operands.plain(opcode) else { continue };
-        let values: &[i64] = if name.contains("dpp8") { &FETCH_INACTIVE } else { &[] };
+        let values: &[i64] = match name {
+            _ if name.contains("dpp8") => &FETCH_INACTIVE,
+            // With an offset of zero, these decode as the opcode that has none.
+            _ if name.contains("_IMM") => &[1],
+            _ => &[],
+        };
         let replies = varied(plain, values).into_iter().filter_map(|o| machine.encode(opcode, &o));
         all.extend(replies.map(|reply| Bytes::padded(&reply.bytes[..reply.size as usize])));
     }

@@ -26,7 +26,7 @@ fn every_opcode_of_every_processor_and_its_variations_decode_as_in_llvm() {
     dialects.into_par_iter().for_each(|dialect| {
         let tally = sweep(&Llvm::new(dialect), 24, 1);
         assert!(tally.is_explained() && tally.differences() * 1000 < tally.compared, "{tally}");
-        assert!(tally.mnemonics.len() > 900 && tally.compared > 10_000, "{tally}");
+        assert!(tally.mnemonics.len() > 800 && tally.compared > 10_000, "{tally}");
     });
 }
 

@@ -15,8 +15,14 @@ use crate::llvm::{Bytes, Llvm};
 pub struct Fit {
     pub mnemonic: String,
     pub variant: Variant,
-    /// The first instruction of the walk, and a few from later on.
+    /// The first instruction of the walk, a few from later on, and those that told rules apart.
     witnesses: Vec<Bytes>,
+}
+
+impl Fit {
+    pub fn start(&self) -> Bytes {
+        self.witnesses[0]
+    }
 }
 
 /// What fitting needs beside the form.
@@ -101,6 +107,7 @@ impl Fitter<'_> {
             .iter()
             .step_by(survey.samples.len().div_ceil(12))
             .map(|s| s.bytes)
+            .chain(survey.telling)
             .collect();
         Ok(Fit {
             mnemonic,

@@ -141,7 +141,7 @@ pub fn fit(prober: &mut Prober, survey: &mut Survey, model: Model, token: &Token
     // The walk seldom meets small numbers, which many rules write differently.
     if let Some(field) = Field::new(&runs(bits)).filter(|field| (4..=32).contains(&field.width())) {
         for value in [0, 1, 3, 10, 11, 64, 65, 129, 193, 240, 0x150, u32::MAX] {
-            survey.try_bytes(prober, start.with(field, value));
+            survey.try_telling(prober, start.with(field, value));
         }
     }
     let candidates = if token.value().starts_with("[0") || token.value().starts_with("[1") {

@@ -14,14 +14,15 @@ mod registers;
 mod tokens;
 mod write;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use anyhow::{Context, Error, Result, ensure};
 use gpuobj_isa::Family;
 use gpuobj_isa::rules::syntax::{self, Encoding};
 use gpuobj_isa::rules::{Dialect, Name};
-use gpuobj_target::{Generation, Processor};
+use gpuobj_target::{Generation, Processor, WaveSize};
 use itertools::Itertools;
 use rayon::prelude::*;
 
@@ -60,17 +61,19 @@ impl Args {
         let text = fs::read_to_string(folder.join("encodings.txt"))?;
         let encodings: Vec<Encoding> =
             syntax::lines(&text).map(str::parse).try_collect().map_err(Error::msg)?;
-        let dialects: Vec<Dialect> = match &self.try_only[..] {
+        let mut dialects: Vec<Dialect> = match &self.try_only[..] {
             [] => Processor::all().flat_map(Dialect::modes).collect(),
             some => some.iter().copied().map(Dialect::new).collect(),
         };
         let families = if self.families.is_empty() { Family::ALL } else { &self.families };
-        // Processors of one generation share most of their fits.
+        // Processors of one generation share most of their fits. The newest go first, since they
+        // allow literals and upper VGPRs that tell more about each operand.
+        dialects.sort_by_key(|d| Reverse((d.processor.version(), d.wave == WaveSize::Wave32)));
         let generations = dialects.into_iter().into_group_map_by(|dialect| dialect.generation);
         let generations =
-            generations.into_iter().sorted_by_key(|(generation, _)| std::cmp::Reverse(*generation));
+            generations.into_iter().sorted_by_key(|(generation, _)| Reverse(*generation));
         let learnt = generations.par_bridge().flat_map_iter(|(_, dialects)| {
-            let mut fits = HashMap::new();
+            let mut fits = BTreeMap::new();
             dialects
                 .into_iter()
                 .map(|dialect| learn(dialect, families, &encodings, &mut fits))
@@ -90,7 +93,7 @@ fn learn(
     dialect: Dialect,
     families: &[Family],
     encodings: &[Encoding],
-    fits: &mut HashMap<FormId, Vec<Fit>>,
+    fits: &mut BTreeMap<FormId, Vec<Fit>>,
 ) -> Learnt {
     let llvm = Llvm::new(dialect);
     let has_two_waves = dialect.generation >= Generation::Gfx10;
@@ -101,6 +104,12 @@ fn learn(
     let mut prober = Prober { llvm: &llvm, encodings, met: BTreeMap::new() };
     for (bytes, decoded) in &seeds {
         prober.note(*bytes, decoded);
+    }
+    // Some forms were met only while fitting another, which a reused fit skips.
+    for fit in fits.values().flatten() {
+        if let Some(decoded) = llvm.decode(&fit.start().0).decoded() {
+            prober.note(fit.start(), &decoded);
+        }
     }
     let mut fitter = Fitter { prober, other_wave: other_wave.as_ref(), names: &names };
 

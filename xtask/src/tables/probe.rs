@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use gpuobj_isa::Family;
 use gpuobj_isa::rules::syntax::Encoding;
 use gpuobj_isa::rules::{Field, Range};
+use gpuobj_target::Generation;
 
 use super::tokens::{self, Key, Token};
 use crate::llvm::{Answer, Bytes, Decoded, Llvm, MERGED, OPCODES, hex, image_sizes};
@@ -125,19 +126,31 @@ pub struct Survey {
     pub free: u128,
     /// The bits whose change made LLVM complain or refuse.
     pub sensitive: u128,
+    /// The instructions that were chosen to tell one rule from another.
+    pub telling: Vec<Bytes>,
 }
 
 impl Survey {
     /// Flips each bit in turn, for several rounds, and after the first round keeps half the flips.
     pub fn walk(prober: &mut Prober, form: FormId, start: Sample) -> Self {
-        // The formats of these matrices are three-bit fields that single flips cross slowly.
-        let rounds = if form.name().contains("F8F6F4") { 100 } else { 12 };
+        // Single flips cross these fields slowly: matrix formats, and operands for which most
+        // codes have no answer.
+        let is_slow = form.name().contains("F8F6F4")
+            || prober.llvm.dialect.generation < Generation::Gfx8 && form.family <= Family::Smem;
+        let rounds = if is_slow { 100 } else { 12 };
         let opcode_bits = prober.encoding(start.bytes).mask();
         let mut random = fastrand::Rng::with_seed(form.internal as u64);
         let influences =
             start.tokens.iter().map(|token| (token.key.clone(), Influence::default())).collect();
         let size = start.decoded.size;
-        let mut survey = Self { form, samples: vec![start], influences, free: 0, sensitive: 0 };
+        let mut survey = Self {
+            form,
+            samples: vec![start],
+            influences,
+            free: 0,
+            sensitive: 0,
+            telling: Vec::new(),
+        };
         let mut current = 0;
         for round in 0..rounds {
             for bit in (0..size * 8)
@@ -213,6 +226,11 @@ impl Survey {
             Outcome::Other => {}
         }
         false
+    }
+
+    pub fn try_telling(&mut self, prober: &mut Prober, bytes: Bytes) {
+        self.telling.push(bytes);
+        self.try_bytes(prober, bytes);
     }
 
     /// The keys in the order of the text.

@@ -97,8 +97,9 @@ pub fn fit(
         for literal in LITERALS {
             let bytes =
                 start.with(field, 255).with_literal(model.size - model.literal_size, literal);
-            survey.try_bytes(&mut fitter.prober, bytes);
+            survey.try_telling(&mut fitter.prober, bytes);
         }
+        survey.try_telling(&mut fitter.prober, start.with(field, 248));
     }
     // A longer literal beside one that is always there: LLVM reads both, and nothing encodes that.
     survey.samples.retain(|sample| model.literal_size == 0 || sample.decoded.size == model.size);
