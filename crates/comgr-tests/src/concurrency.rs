@@ -75,7 +75,7 @@ fn callbacks_may_destroy_what_called_them(object: &[u8]) {
         comgr!(release_data(data));
         names.push(symbol_name(symbol));
     });
-    assert_eq!(names, [c"first", c"first.kd", c"second", c"second.kd"]);
+    assert_eq!(names, [c"counter", c"first", c"first.kd", c"second", c"second.kd"]);
 
     let info = disassembler(&isa("gfx906")).unwrap();
     let mut lines = Vec::new();
