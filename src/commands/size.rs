@@ -68,7 +68,7 @@ impl Args {
             output::write_picture(&picture, path, source.container.path())?;
             return Ok(ExitCode::SUCCESS);
         }
-        let (file, targets) = (file.parts(), breakdown.by_target());
+        let (mut file, targets) = (file.parts(), breakdown.by_target());
         let (sections, kernels) = (breakdown.by_section(), breakdown.by_kernel());
         if self.json {
             print_json([
@@ -78,6 +78,15 @@ impl Args {
                 ("kernel", &kernels),
             ])?;
             return Ok(ExitCode::SUCCESS);
+        }
+        for part in &mut file {
+            part.name = match &*part.name {
+                "other" if self.targets.matches(None) => {
+                    "host code, headers and alignment".to_owned()
+                }
+                "other" => "other targets, host code, headers and alignment".to_owned(),
+                name => name.replace("gpu_code", "GPU code").replace('_', " "),
+            };
         }
         let mut out = output::stdout();
         table("FILE", "", &file, usize::MAX).write(&mut out)?;

@@ -111,7 +111,7 @@ impl<'p> Tracker<'p> {
                 (Role::Pointer, self.resolve(item, pointer.pc, distance))
             }
             ("s_sub_u32" | "s_sub_co_u32", None) if first == low => {
-                (Role::Pointer, self.resolve(item, pointer.pc, -distance))
+                (Role::Pointer, self.resolve(item, pointer.pc, distance.wrapping_neg()))
             }
             // The low half's sign gave the high half already: no code object spans 2 GiB.
             ("s_addc_u32" | "s_add_co_ci_u32" | "s_subb_u32" | "s_sub_co_ci_u32", Some(target))

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use gpuobj_demangle::demangle;
 use gpuobj_isa::{Formatter, Instruction};
 use gpuobj_object::Symbol;
 
@@ -54,7 +55,7 @@ impl Function<'_> {
             sink.make_room();
             let out = &mut sink.text;
             while let Some(symbol) = symbols.next_if(|symbol| symbol.address <= item.address) {
-                page.line(out, LABEL, &format!("{}:", symbol.name));
+                page.line(out, LABEL, &format!("{}:", demangle(&symbol.name)));
             }
             if targets.next_if_eq(&item.address).is_some() {
                 self.list_label(item.address, out);

@@ -105,8 +105,6 @@ impl Part {
 struct Target {
     total: Part,
     sections: BTreeMap<&'static str, Part>,
-    /// By the template's position.
-    templates: BTreeMap<usize, Part>,
     /// The instance's position and its fingerprint.
     seen: HashSet<(usize, u128)>,
 }
@@ -142,9 +140,7 @@ impl Breakdown {
             let repeats = Part { duplicates, duplicate_bytes, ..Part::default() };
             target.total.absorb(&repeats);
             target.sections.entry(sections::CODE).or_default().absorb(&repeats);
-            let function = Part { bytes, ..repeats };
-            target.templates.entry(template).or_default().absorb(&function);
-            self.templates[template].absorb(&function);
+            self.templates[template].absorb(&Part { bytes, ..repeats });
         }
         self.targets.insert(target_name.to_owned(), target);
     }

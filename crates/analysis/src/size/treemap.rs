@@ -1,4 +1,4 @@
-//! A breakdown as nested rectangles: targets, their sections, and the kernels in their code.
+//! A breakdown as rectangles: the targets with their sections, and below them the code by kernel.
 
 use streemap::Rect;
 
@@ -7,11 +7,11 @@ use crate::svg::{CHARACTER_WIDTH, LINE_HEIGHT, Svg};
 use crate::text;
 
 const WIDTH: f64 = 1280.0;
-const HEIGHT: f64 = 800.0;
+const PANEL_HEIGHT: f64 = 420.0;
 const MARGIN: f64 = 12.0;
 const INSET: f64 = 3.0;
 /// Kernels of a smaller area are drawn as one.
-const LEAST_AREA: f64 = 40.0;
+const LEAST_AREA: f64 = 250.0;
 
 fn color(purpose: &str) -> &'static str {
     match purpose {
@@ -41,7 +41,10 @@ fn visible(mut parts: Vec<Part>, area: Rect<f64>) -> Vec<Part> {
     let small = parts.split_off(parts.partition_point(|part| part.bytes as f64 >= least));
     let (name, bytes) =
         (format!("{} more", small.len()), small.iter().map(|part| part.bytes).sum());
-    parts.extend((bytes > 0).then_some(Part { name, bytes, ..Part::default() }));
+    if bytes > 0 {
+        let position = parts.partition_point(|part| part.bytes >= bytes);
+        parts.insert(position, Part { name, bytes, ..Part::default() });
+    }
     parts
 }
 
@@ -68,7 +71,7 @@ impl Treemap<'_> {
         });
     }
 
-    /// Draws a target's frame, and returns the area inside it.
+    /// Draws a frame with a title, and returns the area inside it.
     fn frame(&mut self, part: &Part, at: Rect<f64>) -> Rect<f64> {
         let title = format!("{}  {}", part.name, (self.size)(part.bytes));
         let bar = if at.h > 3.0 * LINE_HEIGHT { LINE_HEIGHT + INSET } else { INSET };
@@ -90,7 +93,16 @@ impl Treemap<'_> {
 impl Breakdown {
     /// A treemap as an SVG picture. `size` spells a number of bytes.
     pub fn to_svg(&self, title: &str, size: impl Fn(u64) -> String) -> String {
-        let mut map = Treemap { svg: Svg::new(WIDTH, HEIGHT), size: &size };
+        let kernels = self.by_kernel();
+        let top = MARGIN + 2.8 * LINE_HEIGHT;
+        let panel = |row| Rect {
+            x: MARGIN,
+            y: top + row * (PANEL_HEIGHT + MARGIN),
+            w: WIDTH - 2.0 * MARGIN,
+            h: PANEL_HEIGHT,
+        };
+        let height = panel(if kernels.is_empty() { 1.0 } else { 2.0 }).y;
+        let mut map = Treemap { svg: Svg::new(WIDTH, height), size: &size };
         let title = format!("{}: {} of GPU code", text::shorten(title, 120), size(self.bytes()));
         map.svg.text(MARGIN, MARGIN, "font-weight='bold'", &title);
         let (mut x, y) = (MARGIN, MARGIN + 1.3 * LINE_HEIGHT);
@@ -101,21 +113,19 @@ impl Breakdown {
             x += 14.0 + (label.len() + 2) as f64 * CHARACTER_WIDTH;
         }
 
-        let top = y + 1.5 * LINE_HEIGHT;
-        let whole = Rect { x: MARGIN, y: top, w: WIDTH - 2.0 * MARGIN, h: HEIGHT - top - MARGIN };
-        for (part, area) in tiles(whole, self.by_target()) {
-            let target = &self.targets[&part.name];
-            let purposes = largest_first(target.sections.iter().map(|(&name, part)| (name, part)));
-            for (purpose, area) in tiles(map.frame(&part, area), purposes) {
-                if purpose.name != sections::CODE {
-                    map.tile(&part.name, &purpose, area, color(&purpose.name));
-                    continue;
-                }
-                let kernels =
-                    target.templates.iter().map(|(&n, part)| (&*self.templates[n].name, part));
-                for (kernel, area) in tiles(area, visible(largest_first(kernels), area)) {
-                    map.tile(&part.name, &kernel, area, color(sections::CODE));
-                }
+        for (target, area) in tiles(panel(0.0), self.by_target()) {
+            let purposes = self.targets[&target.name].sections.iter();
+            let purposes = largest_first(purposes.map(|(&name, part)| (name, part)));
+            for (purpose, area) in tiles(map.frame(&target, area), purposes) {
+                map.tile(&target.name, &purpose, area, color(&purpose.name));
+            }
+        }
+        if !kernels.is_empty() {
+            let bytes = kernels.iter().map(|kernel| kernel.bytes).sum();
+            let code = Part { name: "code by kernel".to_owned(), bytes, ..Part::default() };
+            let area = map.frame(&code, panel(1.0));
+            for (kernel, area) in tiles(area, visible(kernels, area)) {
+                map.tile(sections::CODE, &kernel, area, color(sections::CODE));
             }
         }
         map.svg.finish()
