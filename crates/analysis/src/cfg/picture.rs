@@ -15,7 +15,7 @@ const PADDING: f64 = 8.0;
 const BAR_HEIGHT: f64 = 6.0;
 /// How far a block's edge to itself reaches out.
 const SELF_LOOP: f64 = 26.0;
-const LEAST_WIDTH: f64 = 560.0;
+const LEAST_WIDTH: f64 = 640.0;
 const HEADER_HEIGHT: f64 = MARGIN + 4.5 * LINE_HEIGHT;
 
 const LEGEND: [(&str, Edge); 4] = [
