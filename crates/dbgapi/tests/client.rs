@@ -115,6 +115,19 @@ fn mended(mut row: Value) -> Value {
     row
 }
 
+/// The records have LLVM 19's instructions. These are all the rows where LLVM 22 differs.
+fn in_llvm_22(processor: &str, row: Value) -> Value {
+    let bytes = row[0].as_str().unwrap();
+    match (&processor[..5], bytes) {
+        ("gfx11", "0000b2bf") => json!([bytes, 0, 1, 4, null, "s_endpgm_ordered_ps_done"]),
+        ("gfx12", "065384be") => json!([bytes, 0, 1, 4, null, "s_alloc_vgpr s6"]),
+        ("gfx12", "000093bf" | "030093bf" | "feff93bf" | "065784be") => {
+            json!([bytes, -13, null, null, null, null])
+        }
+        _ => row,
+    }
+}
+
 #[test]
 fn instructions_are_classified_and_printed_as_recorded() {
     let mut different = Vec::new();
@@ -125,7 +138,8 @@ fn instructions_are_classified_and_printed_as_recorded() {
         let output = command.args(rows.iter().map(|row| row[0].as_str().unwrap())).text();
         assert_eq!(output.lines().count(), rows.len());
         for (line, row) in output.lines().zip(rows) {
-            let (ours, expected) = (serde_json::from_str::<Value>(line).unwrap(), mended(row));
+            let (ours, expected) =
+                (serde_json::from_str::<Value>(line).unwrap(), mended(in_llvm_22(&name, row)));
             if ours != expected {
                 different.push(format!("{name}: {ours} is not {expected}"));
             }
