@@ -91,11 +91,11 @@ fn processors_with_no_record_have_the_registers_of_their_family() {
 }
 
 /// A recorded row, `[bytes, status, kind, size, information, text]`, with the original's faults
-/// mended.
+/// mended, and without LLVM's comments on faulty operands.
 fn mended(mut row: Value) -> Value {
     let Some(text) = row[5].as_str().map(str::to_owned) else { return row };
     let (text, warning) = text.split_once(" ; Warning").unwrap_or((&text, ""));
-    row[5] = text.into();
+    row[5] = text.replace("/*Invalid immediate*/", "").into();
     let is_pair_kind = (4..=7).contains(&row[2].as_u64().unwrap());
     if row[4] == "undefined" || (is_pair_kind && !warning.is_empty()) {
         (row[2], row[4]) = (json!(0), Value::Null);

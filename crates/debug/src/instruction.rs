@@ -124,6 +124,7 @@ impl Instruction {
                 InstructionKind::Sequential
             }
             Flow::IndirectBranch if self.returns_from_trap() => InstructionKind::Sequential,
+            Flow::Sleep if self.decoded.mnemonic() != "s_sleep" => InstructionKind::Sequential,
             _ => self.kind(address),
         }
     }
