@@ -57,7 +57,11 @@ impl Item {
     pub fn error(&self, error: impl Into<anyhow::Error>) -> anyhow::Error {
         let error = error.into();
         let is_bare = error.chain().len() == 1;
-        match error.downcast_ref::<gpuobj_object::Error>().filter(|_| is_bare) {
+        let cause = match error.downcast_ref() {
+            Some(gpuobj_analysis::Error::Object(cause)) => Some(cause),
+            _ => error.downcast_ref::<gpuobj_object::Error>(),
+        };
+        match cause.filter(|_| is_bare) {
             Some(cause) => anyhow!(self.entry.locate(cause.clone())).context(self.file.clone()),
             None => error.context(self.label()),
         }

@@ -1,8 +1,7 @@
 //! kpack, ROCm's archive of the code for one family of targets, and host binaries' references to it.
 
 use std::collections::{BTreeSet, HashMap};
-use std::ops::Range;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf, is_separator};
 
 use super::bundle::{BundleKind, Content, Part};
 use super::region::Region;
@@ -119,7 +118,7 @@ impl Blobs {
     fn part(&mut self, region: &Region, id: String, row: Node<'_>) -> Result<Part> {
         let place = |ordinal: Node<'_>| self.places.get(usize::try_from(ordinal.as_u64()?).ok()?);
         let &(offset, size) = field(row, "ordinal", place)?;
-        let range: Range<usize> = span(&region.data, offset, size, "the entry")?;
+        let range = span(&region.data, offset, size, "the entry")?;
         self.claimed.spend(range.len())?;
         let zstd_size =
             self.is_zstd.then(|| field(row, "original_size", Node::as_u64)).transpose()?;
@@ -167,23 +166,20 @@ fn try_follow(walk: &mut Walk, section: &Region) -> Result<()> {
     Ok(())
 }
 
-/// The files that a search path matches.
+/// The files that a search path matches. The placeholder has one value wherever it appears.
 fn installed(folder: &Path, search_path: &str) -> Vec<PathBuf> {
-    let mut found = BTreeSet::from([folder.to_owned()]);
-    for component in Path::new(search_path).components() {
-        let children = |parent: PathBuf| matching(&parent, component);
-        found =
-            found.into_iter().flat_map(children).filter_map(|p| p.canonicalize().ok()).collect();
-    }
-    found.into_iter().collect()
-}
-
-fn matching(parent: &Path, component: Component<'_>) -> Vec<PathBuf> {
-    let pattern = component.as_os_str().to_string_lossy();
-    let Some((start, end)) = pattern.split_once(TARGET_PLACEHOLDER) else {
-        return vec![parent.join(component)];
+    let existing = |target: &str| {
+        folder.join(search_path.replace(TARGET_PLACEHOLDER, target)).canonicalize().ok()
     };
-    let matches = |name: &str| name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end));
-    let children = parent.read_dir().into_iter().flatten().flatten();
-    children.filter(|c| c.file_name().to_str().is_some_and(matches)).map(|c| c.path()).collect()
+    let Some((before, after)) = search_path.split_once(TARGET_PLACEHOLDER) else {
+        return Vec::from_iter(existing(""));
+    };
+    let (parent, start) = before.split_at(before.rfind(is_separator).map_or(0, |slash| slash + 1));
+    let end = after.split(is_separator).next().unwrap_or(after);
+    let children = folder.join(parent).read_dir().into_iter().flatten().flatten();
+    children
+        .filter_map(|child| {
+            existing(child.file_name().to_str()?.strip_prefix(start)?.strip_suffix(end)?)
+        })
+        .collect()
 }
