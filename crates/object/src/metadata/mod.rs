@@ -107,6 +107,7 @@ impl Metadata {
     }
 
     /// The node that an id from this tree stands for.
+    #[inline]
     pub fn node(&self, id: NodeId) -> Option<Node<'_>> {
         ((id.0 as usize) < self.slots.len()).then_some(Node { tree: self, id })
     }
@@ -124,10 +125,12 @@ impl Metadata {
 }
 
 impl<'a> Node<'a> {
+    #[inline]
     fn slot(self) -> Slot {
         self.tree.slots[self.id.0 as usize]
     }
 
+    #[inline]
     fn at(self, index: u32) -> Self {
         Self { tree: self.tree, id: NodeId(index) }
     }
@@ -137,11 +140,13 @@ impl<'a> Node<'a> {
     }
 
     /// Its place in the tree.
+    #[inline]
     pub fn id(self) -> NodeId {
         self.id
     }
 
     /// Its type, with a scalar's value.
+    #[inline]
     pub fn value(self) -> Value<'a> {
         match self.slot() {
             Slot::Null => Value::Null,
@@ -156,17 +161,20 @@ impl<'a> Node<'a> {
     }
 
     /// A list's items. Other nodes have none.
+    #[inline]
     pub fn items(self) -> impl ExactSizeIterator<Item = Self> + Clone {
         self.nodes(if let Slot::List(span) = self.slot() { span } else { Span::default() })
     }
 
     /// One of a list's items, in constant time.
+    #[inline]
     pub fn item(self, index: usize) -> Option<Self> {
         let Slot::List(span) = self.slot() else { return None };
         span.range().nth(index).map(|index| self.at(index as u32))
     }
 
     /// A map's keys and values. Other nodes have none.
+    #[inline]
     pub fn entries(self) -> impl ExactSizeIterator<Item = (Self, Self)> + Clone {
         let span = if let Slot::Map(span) = self.slot() { span } else { Span::default() };
         (span.0..span.1).step_by(2).map(move |key| (self.at(key), self.at(key + 1)))
@@ -178,6 +186,7 @@ impl<'a> Node<'a> {
     }
 
     /// The text, if it is a string.
+    #[inline]
     pub fn as_str(self) -> Option<&'a str> {
         if let Value::String(text) = self.value() { Some(text) } else { None }
     }

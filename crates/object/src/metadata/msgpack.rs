@@ -167,6 +167,10 @@ impl Metadata {
     /// Reads one MessagePack value. What follows it is taken as padding.
     pub fn from_msgpack(data: &[u8]) -> Result<Self> {
         let mut tree = Self::default();
+        // Real notes are nearly all text, with a value for every 6 bytes or more.
+        let expected = data.len().min(16 << 20);
+        tree.text.reserve(expected);
+        tree.slots.reserve(expected / 6);
         tree.slots[0] = tree.read_value(&mut Cursor::new(data), 0)?;
         Ok(tree)
     }
