@@ -1,11 +1,11 @@
 //! The environment variables that a compiler follows.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 /// A copy of the variables, taken once. An empty one counts as unset.
-pub(crate) struct Environment(HashMap<OsString, OsString>);
+pub(crate) struct Environment(BTreeMap<OsString, OsString>);
 
 impl Environment {
     pub fn new(variables: impl Iterator<Item = (OsString, OsString)>) -> Self {

@@ -62,6 +62,10 @@ impl Flag {
         }
     }
 
+    pub fn forced_include(&self) -> Option<&Path> {
+        if let Self::Include(file) = self { Some(file) } else { None }
+    }
+
     pub fn search_folder(&self) -> Option<&Path> {
         if let Self::Search(_, folder) = self { Some(folder) } else { None }
     }

@@ -25,9 +25,16 @@ pub(crate) struct Dependencies(BTreeMap<PathBuf, Option<blake3::Hash>>);
 impl Dependencies {
     /// Reads the files in a make rule from clang. It gives nothing if the result should not be
     /// stored, as when a file changed after clang started. Relative paths start at `base`.
-    pub fn collect(rule: &str, base: &Path, search: &[&Path], started: SystemTime) -> Option<Self> {
+    /// `sought` has the places that clang looked in for reasons other than `#include`.
+    pub fn collect(
+        rule: &str,
+        base: &Path,
+        search: &[&Path],
+        mut sought: BTreeSet<PathBuf>,
+        started: SystemTime,
+    ) -> Option<Self> {
         let mut this = Self::default();
-        let mut sought = BTreeSet::new();
+
         for path in prerequisites(rule).into_iter().filter(|path| path != "/dev/null") {
             let path = path.strip_prefix(STABLE_FOLDER).unwrap_or(&path);
             let text = read(&base.join(path))?;

@@ -38,6 +38,10 @@ impl HipHeaders {
         }
     }
 
+    pub fn is_installed_at(&self, header: &Path) -> bool {
+        matches!(self, Self::Installed(root) if root.join("include").join(RUNTIME) == header)
+    }
+
     pub fn flags(&self, scratch: &mut Scratch) -> Result<Vec<Flag>> {
         let option = |word: &str| Flag::Other(vec![word.into()]);
         let search = |root: &PathBuf| Flag::Search("-idirafter", root.join("include"));

@@ -323,6 +323,14 @@ impl Workspace<'_> {
         let base = self.scratch.base();
         let rule = fs::read_to_string(base.join(self.scratch.path(Self::RULE))).ok()?;
         let search: Vec<&Path> = self.flags.iter().filter_map(Flag::search_folder).collect();
-        Dependencies::collect(&rule, base, &search, self.started)
+        let forced = self.flags.iter().filter_map(Flag::forced_include);
+        let sought = forced.flat_map(|name| self.places_of(name)).collect();
+        Dependencies::collect(&rule, base, &search, sought, self.started)
+    }
+
+    /// Where clang looks for a forced include.
+    fn places_of(&self, name: &Path) -> impl Iterator<Item = PathBuf> {
+        let folders = self.flags.iter().filter_map(Flag::search_folder);
+        [Path::new("")].into_iter().chain(folders).map(move |folder| folder.join(name))
     }
 }

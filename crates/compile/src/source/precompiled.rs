@@ -22,13 +22,14 @@ impl Compilation<'_> {
         cache: &Cache,
         space: &mut Workspace,
     ) -> Option<(String, Dependencies)> {
-        let (index, header) =
-            space.flags.iter().enumerate().find_map(|(index, flag)| match flag {
-                Flag::Include(header) => Some((index, header)),
-                _ => None,
-            })?;
+        let mut flags = space.flags.iter().enumerate();
+        let (index, header) = flags.find_map(|(at, flag)| Some((at, flag.forced_include()?)))?;
         let base = space.scratch.base();
+        let header = &space.places_of(header).find(|path| base.join(path).is_file())?;
         let size = fs::metadata(base.join(header)).ok()?.len();
+        // HIP's own header is small, and includes megabytes.
+        let is_large =
+            size >= WORTHWHILE || self.hip.as_ref().is_some_and(|hip| hip.is_installed_at(header));
         let possible = self.language.has_preprocessor()
             && self.emit != Emit::Preprocessed
             && !self.options.others().any(|option| ["-include-pch", "-imacros"].contains(&option))
@@ -36,7 +37,7 @@ impl Compilation<'_> {
             && !self.options.others().any(|o| o.starts_with("-g") && !o.starts_with("-gline") && o != "-g0")
             // It would hold the scratch folder's real path.
             && (!self.input.on_disk || self.job.includes.is_empty());
-        if !possible || size < WORTHWHILE || !cache.policy.admits(size * 16) {
+        if !possible || !is_large || !cache.policy.admits(size * 16) {
             return None;
         }
 

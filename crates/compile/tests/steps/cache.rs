@@ -208,6 +208,23 @@ fn a_precompiled_header_follows_what_it_includes() {
 }
 
 #[test]
+#[ignore = "needs clang"]
+fn a_forced_include_on_disk_is_precompiled_until_another_hides_it() {
+    let (machine, built) = (Machine::new(), Mutex::new(0));
+    let trace = |line: &str| *built.lock().unwrap() += usize::from(line.contains("-emit-pch"));
+    let job = job("gfx900").options(["-include", "big.h"]).trace(&trace);
+    let job = job.search(machine.path("first")).search(machine.path("second"));
+    for (round, folder) in [(1, "second"), (2, "first")] {
+        let padding = "// padding\n".repeat(8000);
+        machine.write(&format!("{folder}/big.h"), format!("{padding}#define NAME {folder}"));
+        for source in ["kernel void NAME() {}", "kernel void NAME(int x) {}"] {
+            assert!(contains(&done(machine.object(&job, source)).bytes, folder));
+        }
+        assert_eq!(*built.lock().unwrap(), round);
+    }
+}
+
+#[test]
 #[ignore = "needs clang and device libraries"]
 fn the_same_input_gives_the_same_bytes_with_no_temporary_path() {
     let header = Input::new("sub/value.h", b"DEVICE static int f(int i) { return __FILE__[i]; }");
