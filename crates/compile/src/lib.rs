@@ -31,7 +31,7 @@
 
 /// A list of arguments for a program, from strings and paths.
 macro_rules! args {
-    ($($word:expr),*) => { vec![$(std::ffi::OsStr::new(&$word).to_owned()),*] };
+    ($($word:expr),*) => { Vec::from([$(std::ffi::OsStr::new(&$word).to_owned()),*]) };
 }
 
 pub mod bitcode;
