@@ -169,7 +169,10 @@ fn wave_size_and_true16_are_those_of_the_code() {
         assert_has(&listing, note);
         let listed = listed_instructions(&listing);
         let llvm = |flags: &[&str]| llvm("llvm-objdump").arg("-d").args(flags).arg(&file).text();
-        assert_eq!(listed, objdump_instructions(&llvm(&["--mattr", feature]))[..listed.len()]);
+        assert_eq!(
+            listed,
+            objdump_instructions(&llvm(&[&format!("--mattr={feature}")]))[..listed.len()]
+        );
         assert_ne!(listed, objdump_instructions(&llvm(&[]))[..listed.len()]);
     }
     assert_has(

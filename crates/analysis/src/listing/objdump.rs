@@ -96,7 +96,7 @@ fn names(object: &dyn CodeObject) -> Result<Vec<Vec<Name<'_>>>, Error> {
             names.push(Name {
                 address,
                 text: Cow::Borrowed(&section.name),
-                kind: SymbolKind::Func,
+                kind: SymbolKind::Section,
             });
         }
     }
@@ -220,7 +220,9 @@ impl Lister<'_> {
     fn name_target(&self, section: &Section, target: u64, text: &mut Buffer) {
         let preceding = |index: usize| {
             let names = &self.names[index];
-            names[..names.partition_point(|name| name.address <= target)].last()
+            let name = names[..names.partition_point(|name| name.address <= target)].last();
+            // A section's own name stands in for a symbol only once that section has been reached.
+            name.filter(|name| name.kind != SymbolKind::Section || index <= section.index)
         };
         let in_section = if self.is_relocatable {
             preceding(section.index)
