@@ -28,7 +28,7 @@ pub fn msb_effect(mnemonic: &str) -> MsbEffect {
     match flow(mnemonic) {
         _ if mnemonic == "s_set_vgpr_msb" => MsbEffect::Set,
         Flow::Branch | Flow::ConditionalBranch | Flow::Terminate => MsbEffect::Clear,
-        _ if mnemonic == "s_set_pc_i64" => MsbEffect::Clear,
+        _ if ["s_set_pc_i64", "s_add_pc_i64", "s_code_end"].contains(&mnemonic) => MsbEffect::Clear,
         _ => MsbEffect::Keep,
     }
 }

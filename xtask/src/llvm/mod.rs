@@ -115,7 +115,8 @@ impl Decoded {
         };
         // A DPP instruction is one word longer than its base, which starts with 0xcc or more in VOP3.
         let own = if bytes.0[3] >= 0xcc { 12 } else { 8 };
-        self.size == own + 4 && name.contains("_dpp") && is_wrong()
+        // A two-word one has no operand that could be a literal.
+        self.size == own + 4 && name.contains("_dpp") && (own == 8 || is_wrong())
     }
 
     /// Whether LLVM found no fault with an operand.

@@ -100,6 +100,13 @@ pub fn fit(
             survey.try_telling(&mut fitter.prober, bytes);
         }
         survey.try_telling(&mut fitter.prober, start.with(field, 248));
+        // A 64-bit literal whose lowest 16 bits are an inline constant, where it overlays a dual instruction.
+        if survey.form.family == Family::Vopd3 && field.0[0].low == 0 {
+            survey.try_telling(
+                &mut fitter.prober,
+                start.with(field, 254).with_literal(4, 0x1_0002_0040),
+            );
+        }
     }
     // A longer literal beside one that is always there: LLVM reads both, and nothing encodes that.
     survey.samples.retain(|sample| model.literal_size == 0 || sample.decoded.size == model.size);
@@ -166,6 +173,11 @@ pub fn export(survey: &Survey, model: Model, token: &Token, index: u8) -> Result
 pub fn find_msb_groups(llvm: &Llvm, start: Bytes, keys: &[Key], slots: &mut [Slot]) {
     const SET_VGPR_MSB: u32 = 0xbf86_0000;
     let set = |msb: u32| llvm.follow(&(SET_VGPR_MSB | msb).to_le_bytes());
+    // Any operand that can be a VGPR is made one.
+    let general = slots
+        .iter()
+        .filter(|slot| matches!(slot.rule, Rule::Register(_)) && slot.field.0[0].width == 9);
+    let start = general.fold(start, |bytes, slot| bytes.with(slot.field, 256));
     for group in 0..4 {
         set(1 << (group * 2));
         let text = llvm.decode(&start.0).decoded().map(|decoded| decoded.text).unwrap_or_default();

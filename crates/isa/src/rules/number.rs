@@ -20,8 +20,10 @@ pub enum Number {
     Raw32,
     /// A pair of halves whose inline constants fill both.
     F16Splat,
-    /// A half whose literal LLVM shows with its unused upper bits.
+    /// A half that LLVM reads as one and shows as a pair.
     F16Wide,
+    /// The same for a bfloat.
+    Bf16Wide,
     /// A 32-bit type whose literal LLVM never marks `lit`.
     Unmarked,
     /// LLVM leaves the constant undecoded, and shows its code in hex.
@@ -72,7 +74,7 @@ impl Float {
             Number::F16 | Number::F16Wide => bits as u16 == self.f16,
             Number::F16Splat => bits as u32 == u32::from(self.f16) * 0x1_0001,
             Number::F16x2 => bits as u32 == u32::from(self.f16),
-            Number::Bf16 => bits as u16 == (self.f32() >> 16) as u16,
+            Number::Bf16 | Number::Bf16Wide => bits as u16 == (self.f32() >> 16) as u16,
             Number::Bf16x2 => bits as u32 == self.f32() >> 16,
             Number::Raw32 | Number::Code => false,
         }
@@ -80,7 +82,7 @@ impl Float {
 }
 
 impl Number {
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 14] = [
         Self::B32,
         Self::I64,
         Self::F64,
@@ -92,6 +94,7 @@ impl Number {
         Self::Raw32,
         Self::F16Splat,
         Self::F16Wide,
+        Self::Bf16Wide,
         Self::Unmarked,
         Self::Code,
     ];
@@ -112,7 +115,7 @@ impl Number {
     fn integer(self, bits: u64) -> Option<i32> {
         let value = match self {
             Self::I64 | Self::F64 => bits as i64,
-            Self::F16 | Self::F16Wide | Self::Bf16 => i64::from(bits as i16),
+            Self::F16 | Self::F16Wide | Self::Bf16 | Self::Bf16Wide => i64::from(bits as i16),
             _ => i64::from(bits as i32),
         };
         (-16..=64).contains(&value).then_some(value as i32)
@@ -184,8 +187,12 @@ impl Number {
         if bits >> 32 == 0 {
             text.str("lit64(").hex(bits).byte(b')');
         } else {
-            (if self == Self::F16Wide { Self::F16x2 } else { self })
-                .write_bits(bits, dialect, text);
+            let shown = match self {
+                Self::F16Wide => Self::F16x2,
+                Self::Bf16Wide => Self::Bf16x2,
+                _ => self,
+            };
+            shown.write_bits(bits, dialect, text);
         }
     }
 }

@@ -310,7 +310,9 @@ impl Slot {
         }
         if let (Value::Register(register), Some(group)) = (value, self.msb) {
             let index = register.index + u16::from(context.msb >> (group * 2) & 3) * 256;
-            if index > 255 && register.file == RegisterFile::Vector {
+            if (256..=1024 - u16::from(register.count)).contains(&index)
+                && register.file == RegisterFile::Vector
+            {
                 write_register(Register { index, ..register }, text.str(" /*"));
                 text.str("*/");
             }
