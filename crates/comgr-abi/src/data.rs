@@ -78,5 +78,5 @@ extern "C" fn amd_comgr_destroy_data_set(set: DataSet) -> Status {
 
 #[unsafe(no_mangle)]
 extern "C" fn amd_comgr_data_set_add(set: DataSet, data: Data) -> Status {
-    guard(|| set.add(data))
+    guard(|| set.insert(data))
 }

@@ -47,7 +47,7 @@ impl DataSet {
     }
 
     /// Adds an object that has a name, unless it is a member already.
-    pub fn add(self, data: Data) -> Result<()> {
+    pub fn insert(self, data: Data) -> Result<()> {
         let object = data.object()?;
         if object.name().is_none() {
             return Err(Error::invalid("a data object needs a name to join a set"));

@@ -39,6 +39,8 @@ struct Slot<T> {
     value: Option<T>,
 }
 
+type Chunk<T> = Box<[Mutex<Slot<T>>]>;
+
 struct Vacancies {
     freed: Vec<usize>,
     never_used: usize,
@@ -47,7 +49,7 @@ struct Vacancies {
 /// The live objects of one kind.
 pub struct HandleTable<T> {
     kind: HandleKind,
-    chunks: [OnceLock<Box<[Mutex<Slot<T>>]>>; CHUNKS],
+    chunks: [OnceLock<Chunk<T>>; CHUNKS],
     vacancies: Mutex<Vacancies>,
 }
 
