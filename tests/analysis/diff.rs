@@ -96,6 +96,15 @@ fn a_changed_table_or_callee_changes_the_kernels_that_use_it() {
 }
 
 #[test]
+#[ignore = "needs clang-22"]
+fn linking_changes_no_kernel() {
+    let dir = tempdir().unwrap();
+    let [object, linked] = [("object", &["-c"][..]), ("linked", &[])]
+        .map(|(name, flags)| build(dir.path(), name, "gfx900", flags, &[]));
+    assert_eq!(differences(&object, &linked), [""; 0]);
+}
+
+#[test]
 #[ignore = "needs LLVM 22"]
 fn a_pointer_to_just_before_a_table_follows_the_table() {
     let dir = tempdir().unwrap();

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use gpuobj_object::{CodeObject, Section, Symbol};
-use object::elf::{SHF_WRITE, STB_LOCAL};
+use object::elf::{SHF_WRITE, STB_LOCAL, STV_HIDDEN};
 
 use crate::program::{Program, Target};
 use crate::routine::{self, Kind};
@@ -38,6 +38,12 @@ pub(super) struct Locator<'p> {
 
 fn is_constant(section: &Section) -> bool {
     section.flags & u64::from(SHF_WRITE) == 0 || section.name.starts_with(".data.rel.ro")
+}
+
+/// Linking makes a hidden symbol local.
+fn is_exported(symbol: &Symbol) -> bool {
+    const VISIBILITY: u8 = 3;
+    symbol.binding() != STB_LOCAL && symbol.other & VISIBILITY != STV_HIDDEN
 }
 
 fn is_descriptor(symbol: &Symbol) -> bool {
@@ -118,7 +124,7 @@ impl<'p> Locator<'p> {
         let constant = section.map(|section| symbol.address..end.min(section.addresses().end));
         Pointee {
             name: Some(&symbol.name),
-            is_name_significant: constant.is_none() || symbol.binding() != STB_LOCAL,
+            is_name_significant: constant.is_none() || is_exported(symbol),
             node: constant.map(Node::Constant),
             offset: address.wrapping_sub(symbol.address) as i64,
             is_through_got: false,
