@@ -26,7 +26,7 @@ Examples:
 
 `gpuobj doctor` shows which toolchain is used.")]
 pub struct Args {
-    /// A source, bitcode, an object, an archive or a bundle, or - for standard input
+    /// A source, an object, bitcode (in an archive or bundle too), or - for standard input
     #[arg(required = true, value_name = "SOURCE")]
     sources: Vec<PathBuf>,
     /// The GPU: gfx90a, gfx90a:xnack+ or a full ISA name. Several make a fat binary
@@ -96,10 +96,7 @@ impl Args {
         let sources = self.sources.iter().zip(&files).map(|(path, file)| self.source(path, file));
         let sources: Vec<_> = sources.collect::<Result<_>>()?;
 
-        let compiler = Compiler::from_env();
-        for setting in compiler.cache_status().iter().flat_map(|cache| cache.ignored_settings) {
-            output::warn(format_args!("AMD_COMGR_CACHE_POLICY: {setting} is not understood"));
-        }
+        let compiler = compiler();
         let mut job = Job::new().options(&self.flags).hip_headers(true);
         job = job.device_libraries(!self.no_device_libs).keep_temps(self.save_temps);
         if self.verbose || self.save_temps {
@@ -166,6 +163,15 @@ impl Args {
         };
         Ok((input, language))
     }
+}
+
+/// The compiler that the environment asks for. It warns of settings that have no effect.
+pub(super) fn compiler() -> Compiler {
+    let compiler = Compiler::from_env();
+    for setting in compiler.cache_status().iter().flat_map(|cache| cache.ignored_settings) {
+        output::warn(format_args!("AMD_COMGR_CACHE_POLICY: {setting} is not understood"));
+    }
+    compiler
 }
 
 /// Ctrl-C reaches clang too. Outliving it lets the step remove its temporary folder.

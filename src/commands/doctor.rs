@@ -87,7 +87,7 @@ struct CacheRow {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let report = Report::new(&Compiler::from_env());
+        let report = Report::new(&super::compile::compiler());
         if self.json {
             output::print_json(&report)?;
         } else {
@@ -102,11 +102,10 @@ impl Report {
         let toolchains = compiler.toolchains().unwrap_or_default().iter();
         let toolchains: Vec<_> =
             toolchains.map(|found| ToolchainRow::new(compiler, found)).collect();
-        let cache = compiler.cache_status().map(|cache| {
-            for setting in cache.ignored_settings {
-                output::warn(format_args!("AMD_COMGR_CACHE_POLICY: {setting} is not understood"));
-            }
-            CacheRow { folder: text(cache.folder), writable: cache.is_writable, limit: cache.limit }
+        let cache = compiler.cache_status().map(|cache| CacheRow {
+            folder: text(cache.folder),
+            writable: cache.is_writable,
+            limit: cache.limit,
         });
         let problem = try_compiling().err().map(|error| match error.log().lines().next() {
             Some(first) => format!("{error}: {first}"),

@@ -7,10 +7,11 @@ use gpuobj_target::{Feature, TargetId};
 use crate::error::{Error, Result};
 use crate::job::Input;
 
+pub(crate) const ELF_MAGIC: &[u8] = b"\x7fELF";
 const ARCHIVE_MAGIC: &[u8] = b"!<arch>\n";
 
 pub(crate) fn is_container(bytes: &[u8]) -> bool {
-    let magics = [ARCHIVE_MAGIC, b"!<thin>\n", b"__CLANG_OFFLOAD_BUNDLE__", b"CCOB", b"\x7fELF"];
+    let magics = [ARCHIVE_MAGIC, b"!<thin>\n", b"__CLANG_OFFLOAD_BUNDLE__", b"CCOB", ELF_MAGIC];
     magics.iter().any(|magic| bytes.starts_with(magic))
 }
 

@@ -70,6 +70,7 @@ impl Compiler {
     }
 
     /// The root of HIP's headers, from `HIP_PATH`, ROCm or the system.
+    #[doc(hidden)]
     pub fn hip_root(&self) -> Option<PathBuf> {
         let roots =
             self.environment.path("HIP_PATH").into_iter().chain(self.environment.rocm_roots());
@@ -77,6 +78,7 @@ impl Compiler {
     }
 
     /// The state of the cache, whose folder this makes. It is `None` if the cache is off.
+    #[doc(hidden)]
     pub fn cache_status(&self) -> Option<CacheStatus<'_>> {
         self.cache.as_ref().map(|cache| CacheStatus {
             folder: &cache.folder,

@@ -69,8 +69,14 @@ impl<'a> Input<'a> {
     }
 
     /// Whether it is bitcode, an object, a bundle or an archive, and not text.
+    #[doc(hidden)]
     pub fn is_compiled(&self) -> bool {
         crate::bitcode::is_bitcode(self.bytes) || crate::bundles::is_container(self.bytes)
+    }
+
+    /// Whether a file on disk still holds these bytes.
+    pub(crate) fn is_current(&self) -> bool {
+        !self.on_disk || std::fs::read(self.name).is_ok_and(|bytes| bytes == self.bytes)
     }
 
     pub(crate) fn name(&self) -> Cow<'a, str> {
@@ -97,6 +103,11 @@ pub struct Output {
 }
 
 impl Output {
+    /// An input that needs no step.
+    pub(crate) fn unchanged(input: Input) -> Self {
+        Self { bytes: input.bytes.into(), log: String::new(), cached: true }
+    }
+
     /// Takes over the log of a step that led to this one.
     pub(crate) fn after(mut self, earlier: &Self) -> Self {
         self.log.insert_str(0, &earlier.log);

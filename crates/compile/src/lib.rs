@@ -34,6 +34,7 @@ macro_rules! args {
     ($($word:expr),*) => { Vec::from([$(std::ffi::OsStr::new(&$word).to_owned()),*]) };
 }
 
+#[doc(hidden)]
 pub mod bitcode;
 mod bundles;
 mod cache;
@@ -51,7 +52,9 @@ mod source;
 mod toolchain;
 
 pub use bundles::unbundle;
-pub use compiler::{CacheStatus, Compiler};
+#[doc(hidden)]
+pub use compiler::CacheStatus;
+pub use compiler::Compiler;
 pub use error::Error;
 pub use job::{Emit, Input, Job, Language, Output};
 pub use libraries::{DeviceLibraries, LibraryOptions};

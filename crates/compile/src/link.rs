@@ -18,7 +18,6 @@ const FIRST_TO_LINK_BITCODE: u32 = 17;
 
 /// A program that takes the inputs' paths.
 struct Link<'a> {
-    task: &'a str,
     program: &'a Path,
     /// The arguments that come before the inputs.
     arguments: Vec<OsString>,
@@ -54,8 +53,8 @@ impl Compiler {
             }
             let mut arguments = args!["-cc1", "-triple", "amdgcn-amd-amdhsa", "-emit-llvm-bc"];
             arguments.extend(args!["-disable-llvm-passes", "-disable-free", "-x", "ir"]);
-            let (task, program) = ("linking", &toolchain.clang);
-            let link = Link { task, program, arguments, joiner: &["-mlink-bitcode-file"] };
+            let link =
+                Link { program: &toolchain.clang, arguments, joiner: &["-mlink-bitcode-file"] };
             self.link(job, toolchain, &options, &inputs, link)
         })
     }
@@ -80,7 +79,7 @@ impl Compiler {
             arguments.extend(args![TRIPLE, "-nogpulib", linker]);
             arguments.extend(options.target.map(|target| format!("-mcpu={target}").into()));
             arguments.extend(options.flags.iter().flat_map(Flag::arguments));
-            let link = Link { task: "linking", program: &toolchain.clang, arguments, joiner: &[] };
+            let link = Link { program: &toolchain.clang, arguments, joiner: &[] };
             self.link(job, toolchain, &options, inputs, link)
         })
     }
@@ -114,13 +113,7 @@ impl Compiler {
         }));
         self.with_toolchain(options.target, |toolchain| {
             let (program, arguments) = (toolchain.linker()?, arguments.clone());
-            self.link(
-                job,
-                toolchain,
-                options,
-                inputs,
-                Link { task: "linking", program, arguments, joiner: &[] },
-            )
+            self.link(job, toolchain, options, inputs, Link { program, arguments, joiner: &[] })
         })
     }
 
@@ -132,10 +125,10 @@ impl Compiler {
         inputs: &[Input],
         link: Link,
     ) -> Result<Output> {
-        let Link { task, program, mut arguments, joiner } = link;
+        let Link { program, mut arguments, joiner } = link;
         let names: Vec<_> = inputs.iter().take(3).map(Input::name).collect();
         let more = if inputs.len() > names.len() { " and others" } else { "" };
-        let task = format!("{task} {}{more}", names.join(", "));
+        let task = format!("linking {}{more}", names.join(", "));
         let mut key = base_key("link", toolchain, options);
         key.value((program, &arguments));
         inputs.iter().for_each(|input| _ = key.value(input.name).bytes(input.bytes));

@@ -9,7 +9,17 @@ use crate::error::{Error, Result};
 use crate::job::Job;
 
 /// Options that take the next word as it is.
-const PASSES_ON: &[&str] = &["-Xclang", "-mllvm", "-Xassembler", "-Xpreprocessor", "-Xarch_device"];
+const PASSES_ON: &[&str] = &[
+    "-Xclang",
+    "-mllvm",
+    "-Xassembler",
+    "-Xpreprocessor",
+    "-Xarch_device",
+    "-U",
+    "-MF",
+    "-MT",
+    "-MQ",
+];
 /// Options that add a folder of includes, joined or as the next word.
 const SEARCHES: &[&str] = &["-I", "-isystem", "-iquote", "-idirafter"];
 /// Options that name a folder of device libraries, or a root that has one.
@@ -20,7 +30,7 @@ const TARGETS: &[&str] = &["--offload-arch=", "--cuda-gpu-arch=", "-mcpu="];
 const UNCACHEABLE: &[&str] = &[
     "@",
     "-M",
-    "-Wp,-M",
+    "-Wp,",
     "-dependency-file",
     "-save-",
     "--save-",
@@ -36,6 +46,21 @@ const UNCACHEABLE: &[&str] = &[
     "--hip-device-lib=",
     "-l",
     "--library",
+    "-T",
+    "--script",
+];
+/// Beginnings of options that add folders of includes in which the cache would not see a new header.
+/// So does one of [`SEARCHES`] that is passed on.
+const OTHER_SEARCHES: &[&str] = &[
+    "--include-",
+    "-iprefix",
+    "-iwith",
+    "-ivfsoverlay",
+    "-isysroot",
+    "--sysroot",
+    "-cxx-isystem",
+    "-internal-isystem",
+    "--embed-dir",
 ];
 
 /// One option, with its value.
@@ -165,16 +190,18 @@ impl Options {
 
     /// Notes what a word means to the cache, and locates the file that it ends with, if any.
     fn note(&mut self, word: &str, locate: impl Fn(&Path) -> PathBuf) -> String {
-        self.uncacheable |= UNCACHEABLE.iter().any(|start| word.starts_with(start));
+        let mut starts = [UNCACHEABLE, SEARCHES, OTHER_SEARCHES].into_iter().flatten();
+        self.uncacheable |= starts.any(|start| word.starts_with(start));
         let (option, file) = word.split_at(word.rfind(['=', ',', '@']).map_or(0, |at| at + 1));
-        let could_be_file = file.contains(['.', '/']) || option == "@";
-        if !could_be_file || !Path::new(file).is_file() {
+        if !Path::new(file).is_file() {
             return word.into();
         }
-        let file = locate(file.as_ref());
-        let word = format!("{option}{}", file.display());
-        self.files.push(file);
-        word
+        self.files.push(file.into());
+        // A plain word, such as the `fast` of `-ffp-contract=fast`, may name a file only by chance.
+        match file.contains(['.', '/']) || option == "@" {
+            true => format!("{option}{}", locate(file.as_ref()).display()),
+            false => word.into(),
+        }
     }
 
     /// A job for bitcode that these options have made. It would warn of the rest as unused.

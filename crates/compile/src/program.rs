@@ -7,12 +7,12 @@ use std::thread;
 
 use gpuobj_target::TargetId;
 
+use crate::bundles::{ELF_MAGIC, is_container};
 use crate::compiler::Compiler;
 use crate::error::{Error, Result};
 use crate::job::{Emit, Input, Job, Language, Output};
 use crate::options::Options;
 
-const ELF_MAGIC: &[u8] = b"\x7fELF";
 /// A fat binary starts with an empty entry for the host, which runtimes pass over.
 const HOST_ENTRY: &str = "host-x86_64-unknown-linux-gnu-";
 const PAGE_SIZE: usize = 4096;
@@ -47,9 +47,7 @@ impl Compiler {
         let inputs: Vec<Input> = steps.inputs().chain(objects.iter().map(|pair| pair.0)).collect();
         steps.then(match (emit, &inputs[..]) {
             (Emit::Executable, _) => self.link_directly(job, &options, &inputs),
-            (_, [only]) => {
-                Ok(Output { bytes: only.bytes.into(), log: String::new(), cached: true })
-            }
+            (_, [only]) => Ok(Output::unchanged(*only)),
             _ => self.link_relocatable(&job.bare(), &inputs),
         })
     }
@@ -112,7 +110,7 @@ impl Compiler {
         // With `-fgpu-rdc` clang stops at bitcode, and with a bundle it cannot start.
         let needs_link = options.has("-fgpu-rdc") && emit == Emit::Relocatable;
         match sources {
-            [(input, language)] if !needs_link && !crate::bundles::is_container(input.bytes) => {
+            [(input, language)] if !needs_link && !is_container(input.bytes) => {
                 return self.compile(job, *input, *language, emit);
             }
             _ if emit == Emit::Preprocessed => {
@@ -122,16 +120,11 @@ impl Compiler {
         }
         let mut steps = Steps::default();
         for &(input, language) in sources {
-            let is_ready = input.is_compiled();
-            steps.add(
-                input,
-                match is_ready {
-                    true => {
-                        Ok(Output { bytes: input.bytes.into(), log: String::new(), cached: true })
-                    }
-                    false => self.compile(job, input, language, Emit::Bitcode),
-                },
-            )?;
+            let bitcode = match input.is_compiled() {
+                true => Ok(Output::unchanged(input)),
+                false => self.compile(job, input, language, Emit::Bitcode),
+            };
+            steps.add(input, bitcode)?;
         }
         let rest = options.for_code_generation(job);
         let inputs: Vec<Input> = steps.inputs().collect();

@@ -26,9 +26,14 @@ pub(crate) const STABLE_FOLDER: &str = "/proc/self/cwd";
 
 /// How far above the include folder a name such as `../../x.h` may lead.
 const MAX_PARENTS: usize = 32;
+/// How many empty folders at least lie above the one that a program runs in. `#include "../x.h"` looks
+/// there first, and would otherwise find whatever anyone has left in `TMPDIR`.
+const MIN_NESTING: usize = 4;
 
 pub(crate) struct Scratch<'a> {
-    folder: TempDir,
+    folder: PathBuf,
+    /// Holds `folder`, and removes it.
+    _outermost: TempDir,
     environment: &'a Environment,
     pub job: &'a Job<'a>,
     runs_inside: bool,
@@ -43,27 +48,37 @@ impl<'a> Scratch<'a> {
         builder.prefix(PREFIX).disable_cleanup(job.keep_temps);
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let folder = builder.tempdir_in(&parent);
-        let folder = folder.map_err(|cause| Error::Scratch { folder: parent, cause })?;
-        if job.keep_temps {
-            job.note(format_args!("keeping {}", folder.path().display()));
+        let unusable = |cause| Error::Scratch { folder: parent.clone(), cause };
+        let _outermost = builder.tempdir_in(&parent).map_err(unusable)?;
+        let mut folder = _outermost.path().to_owned();
+        if runs_inside {
+            folder.extend(std::iter::repeat_n("in", include_depth(job).max(MIN_NESTING)));
+            fs::create_dir_all(&folder).map_err(unusable)?;
         }
-        Ok(Self { folder, environment, job, runs_inside, aliases: Vec::new() })
+        if job.keep_temps {
+            job.note(format_args!("keeping {}", folder.display()));
+        }
+        Ok(Self { folder, _outermost, environment, job, runs_inside, aliases: Vec::new() })
     }
 
     /// The folder that a program's relative paths start from.
     pub fn base(&self) -> &Path {
-        if self.runs_inside { self.folder.path() } else { Path::new("") }
+        if self.runs_inside { self.folder.as_path() } else { Path::new("") }
     }
 
     /// What a program calls a file in the folder.
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
-        if self.runs_inside { name.as_ref().into() } else { self.folder.path().join(name) }
+        if self.runs_inside { name.as_ref().into() } else { self.folder.join(name) }
     }
 
     /// Whether a path that a program reported is in the folder.
     pub fn holds(&self, path: &Path) -> bool {
-        if self.runs_inside { path.is_relative() } else { path.starts_with(self.folder.path()) }
+        if self.runs_inside { path.is_relative() } else { path.starts_with(self.folder.as_path()) }
+    }
+
+    /// Whether such a path leads out of the folder, and so means something else in each.
+    pub fn is_left_by(&self, path: &Path) -> bool {
+        self.runs_inside && path.is_relative() && climb(path).0 > 0
     }
 
     /// Writes a file of our own, and gives the path that a program finds it by.
@@ -107,14 +122,13 @@ impl<'a> Scratch<'a> {
     /// Writes the job's includes. It gives the folder to search, and the path of each. The folder is
     /// nested so deep that no name with `..` leaves the scratch folder.
     pub fn add_includes(&mut self) -> Result<(PathBuf, Vec<PathBuf>)> {
-        let includes = &self.job.includes;
-        let places: Vec<_> = includes.iter().map(|include| climb(include.name)).collect();
-        let depth = places.iter().map(|place| place.0).max().unwrap_or(0).min(MAX_PARENTS);
+        let depth = include_depth(self.job);
         let level = |depth| Path::new(INCLUDES).join(vec![INCLUDES; depth].join("/"));
         let folder: PathBuf = level(depth).components().collect();
-        fs::create_dir_all(self.folder.path().join(&folder)).map_err(|e| self.unusable(e))?;
+        fs::create_dir_all(self.folder.join(&folder)).map_err(|e| self.unusable(e))?;
         let mut paths = Vec::new();
-        for (include, (parents, rest)) in includes.iter().zip(places) {
+        for include in &self.job.includes {
+            let (parents, rest) = climb(include.name);
             let bad = |cause: &dyn std::fmt::Display| {
                 Error::bad_input(format!("include {:?}", include.name), cause)
             };
@@ -167,7 +181,7 @@ impl<'a> Scratch<'a> {
 
     /// Runs a program with `-o` and a name after its arguments, and reads that file.
     pub fn produce(&self, program: &Path, arguments: &[OsString], task: &str) -> Result<Output> {
-        let output = self.folder.path().join(OUTPUT);
+        let output = self.folder.join(OUTPUT);
         _ = fs::remove_file(&output);
         let (status, log) =
             self.run(program, &[arguments, &args!["-o", self.path(OUTPUT)]].concat())?;
@@ -204,7 +218,7 @@ impl<'a> Scratch<'a> {
         self.job.note(format_args!("{program:?} {}", Quoted(arguments)));
         // Nothing else is passed on: not LD_PRELOAD, nor CPATH and its like, which the cache can't see.
         let mut environment = vec![
-            ("TMPDIR", self.folder.path().into()),
+            ("TMPDIR", self.folder.clone().into()),
             ("LLVM_DISABLE_SYMBOLIZATION", "1".into()),
             // A heap in huge pages saves clang half of its page faults.
             ("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=33554432".into()),
@@ -213,8 +227,8 @@ impl<'a> Scratch<'a> {
         for name in ["PATH", "LD_LIBRARY_PATH"] {
             environment.extend(self.environment.get(name).map(|value| (name, value.into())));
         }
-        let log = &self.folder.path().join(LOG);
-        let folder = self.runs_inside.then(|| self.folder.path());
+        let log = &self.folder.join(LOG);
+        let folder = self.runs_inside.then(|| self.folder.as_path());
         let status = Child { program, arguments, environment: &environment, folder, log }.run();
         let status = status.map_err(|cause| Error::Start { program: program.into(), cause })?;
         let log = fs::read(log).map_err(|cause| self.unusable(cause))?;
@@ -226,15 +240,20 @@ impl<'a> Scratch<'a> {
 
     fn write_at(&self, name: &Path, bytes: &[u8]) -> io::Result<PathBuf> {
         if let Some(parent) = name.parent().filter(|parent| !parent.as_os_str().is_empty()) {
-            fs::create_dir_all(self.folder.path().join(parent))?;
+            fs::create_dir_all(self.folder.join(parent))?;
         }
-        fs::write(self.folder.path().join(name), bytes)?;
+        fs::write(self.folder.join(name), bytes)?;
         Ok(self.path(name))
     }
 
     fn unusable(&self, cause: io::Error) -> Error {
-        Error::Scratch { folder: self.folder.path().into(), cause }
+        Error::Scratch { folder: self.folder.clone(), cause }
     }
+}
+
+/// How far the names of a job's includes lead up, within the limit.
+fn include_depth(job: &Job) -> usize {
+    job.includes.iter().map(|include| climb(include.name).0).max().unwrap_or(0).min(MAX_PARENTS)
 }
 
 /// How many folders a name leads up, and where it goes from there. A root counts for nothing.

@@ -3,6 +3,7 @@
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -27,6 +28,8 @@ pub struct Toolchain {
     pub(crate) prefix: PathBuf,
     linker: Option<PathBuf>,
     libraries: Option<DeviceLibraries>,
+    /// `LD_LIBRARY_PATH`, which may give it another LLVM.
+    library_path: Option<OsString>,
     processors: OnceLock<Vec<Processor>>,
 }
 
@@ -95,7 +98,9 @@ impl Toolchain {
             names.iter().flat_map(|name| environment.programs().map(move |at| at.join(name)));
         let linker = beside.into_iter().flatten().chain(in_path).find(|path| is_program(path));
         let libraries = DeviceLibraries::find(environment, &prefix, version);
-        Some(Self { clang, version, prefix, linker, libraries, processors: OnceLock::new() })
+        let library_path = environment.get("LD_LIBRARY_PATH").map(OsString::from);
+        let processors = OnceLock::new();
+        Some(Self { clang, version, prefix, linker, libraries, library_path, processors })
     }
 
     /// The processors that it can compile for, which takes one run of clang.
@@ -117,7 +122,7 @@ impl Toolchain {
     }
 
     /// The options that every run of clang starts with.
-    pub(crate) fn common_arguments(&self) -> Vec<std::ffi::OsString> {
+    pub(crate) fn common_arguments(&self) -> Vec<OsString> {
         let mut arguments = args!["-fno-crash-diagnostics"];
         // Configuration files are for the host, and the cache would not see them change.
         arguments.extend((self.version >= 16).then(|| "--no-default-config".into()));
@@ -126,7 +131,7 @@ impl Toolchain {
 
     /// Adds what changes when it is replaced. Most of clang is in shared libraries under `lib`.
     pub(crate) fn identify(&self, key: &mut Key) {
-        key.stamp(&self.clang).stamp(&self.prefix.join("lib"));
+        key.stamp(&self.clang).stamp(&self.prefix.join("lib")).value(&self.library_path);
         self.linker.iter().for_each(|linker| _ = key.stamp(linker));
     }
 }

@@ -34,7 +34,7 @@ impl Dependencies {
         started: SystemTime,
     ) -> Option<Self> {
         let mut this = Self::default();
-
+        let mut folders = BTreeSet::from_iter(search.iter().map(PathBuf::from));
         for path in prerequisites(rule).into_iter().filter(|path| path != "/dev/null") {
             let path = path.strip_prefix(STABLE_FOLDER).unwrap_or(&path);
             let text = read(&base.join(path))?;
@@ -46,12 +46,19 @@ impl Dependencies {
                 let beside = path.parent().filter(|_| is_quoted);
                 sought.extend(search.iter().copied().chain(beside).map(|folder| folder.join(name)));
             }
+            folders.extend(path.parent().filter(|_| includes_by_macro(&text)).map(PathBuf::from));
             this.0.insert(path.into(), Some(blake3::hash(&text)));
+        }
+        // Where a macro gave the name, only the path that was found tells it.
+        for name in this.files().flat_map(|file| search.iter().flat_map(|at| file.strip_prefix(at)))
+        {
+            sought.extend(folders.iter().map(|folder| folder.join(name)));
         }
         // A file that appears in one of these places may hide the one that was read.
         let absent = sought.into_iter().filter(|path| !base.join(path).is_file());
         this.0.extend(absent.map(|path| (path, None)));
-        Some(this)
+        // An entry holds paths as text.
+        this.0.keys().all(|path| path.to_str().is_some()).then_some(this)
     }
 
     pub fn hold(&self, base: &Path) -> bool {
@@ -104,6 +111,15 @@ fn prerequisites(rule: &str) -> Vec<PathBuf> {
     let list =
         list.replace("\\\n", " ").replace("\\ ", "\0").replace("\\#", "#").replace("$$", "$");
     list.split_ascii_whitespace().map(|path| path.replace('\0', " ").into()).collect()
+}
+
+/// Whether text has a line such as `#include CONFIG_HEADER`.
+fn includes_by_macro(text: &[u8]) -> bool {
+    memmem::find_iter(text, "include").any(|at| {
+        let rest = &text[at + "include".len()..];
+        let name = rest.strip_prefix(b"_next").unwrap_or(rest).trim_ascii_start();
+        text[..at].trim_ascii_end().ends_with(b"#") && !matches!(name, [b'"' | b'<', ..])
+    })
 }
 
 /// The names after `#include`, `__has_include` and their `_next` forms, and whether each is in

@@ -20,7 +20,7 @@ use crate::job::Output;
 /// Starts the name of every file of ours, since the folder may be shared with comgr's own cache.
 const PREFIX: &str = "gpuobj-";
 /// Changes with the layout of an entry, and with how we call clang.
-const FORMAT: &str = concat!("gpuobj-compile ", env!("CARGO_PKG_VERSION"), " format 2");
+const FORMAT: &str = concat!("gpuobj-compile ", env!("CARGO_PKG_VERSION"), " format 3");
 
 /// The hash of everything that is known to matter before a step runs.
 #[derive(Clone)]

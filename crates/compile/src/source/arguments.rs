@@ -24,7 +24,7 @@ impl Compilation<'_> {
                 args!["--cuda-device-only", "--no-gpu-bundle-output", "-O3", "-x", "hip"]
             }
             Language::LlvmIr => args![TRIPLE, "-O3", "-x", "ir"],
-            Language::Assembly if self.input.name().ends_with(".S") => {
+            Language::Assembly if self.is_preprocessed() => {
                 args![TRIPLE, "-x", "assembler-with-cpp"]
             }
             Language::Assembly => args![TRIPLE, "-x", "assembler"],

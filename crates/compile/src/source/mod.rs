@@ -22,6 +22,9 @@ use crate::options::{Flag, Options};
 use crate::scratch::Scratch;
 use crate::toolchain::Toolchain;
 
+/// clang's preprocessor passes over it, but LLVM's parsers of IR and assembly don't.
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
 impl Compiler {
     /// Takes one input as far as `emit`. From [`Language::LlvmIr`] to [`Emit::Bitcode`] optimizes,
     /// and from [`Language::Assembly`] to [`Emit::Relocatable`] assembles.
@@ -43,6 +46,11 @@ impl Compiler {
             let (from, to) = (format!("{language:?}"), format!("{emit:?}"));
             return Err(Error::bad_input(input.name(), format!("{from} cannot be made {to}")));
         }
+        // A copy of IR needs a relative path, since that becomes the module's name.
+        let input = match input.bytes.strip_prefix(BYTE_ORDER_MARK) {
+            Some(bytes) if language == Language::LlvmIr => Input { bytes, on_disk: false, ..input },
+            _ => input,
+        };
         let options = Options::parse(job, !input.on_disk)?;
         let result = self.with_toolchain(options.target, |toolchain| {
             let libraries = match &options.library_roots[..] {
@@ -173,7 +181,8 @@ impl Compilation<'_> {
         let mut output = self.run_with_libraries(&space.scratch, &arguments, &task);
         let mut dependencies = match reports_files {
             true => space.dependencies(),
-            false => Some(Dependencies::default()),
+            // clang may have read a newer file than the key was made from.
+            false => (cache.is_some() && self.input.is_current()).then(Dependencies::default),
         };
         if let Some((log, of_header)) = header {
             output = output.map_err(|error| error.after(&log));
@@ -198,6 +207,11 @@ impl Compilation<'_> {
         let verb = if self.language == Language::Assembly { "assembling" } else { "compiling" };
         let target = self.options.target.map(|target| format!(" for {target}"));
         format!("{verb} {}{}", self.input.name(), target.unwrap_or_default())
+    }
+
+    fn is_preprocessed(&self) -> bool {
+        self.language.has_preprocessor()
+            || self.language == Language::Assembly && self.input.name().ends_with(".S")
     }
 
     /// The text that the caller gave: the source, the includes and the options.
@@ -227,7 +241,12 @@ impl Compilation<'_> {
         let mut scratch = Scratch::new(&self.compiler.environment, self.job, !self.input.on_disk)?;
         let mut flags = self.options.flags.clone();
         flags.retain(|flag| !matches!(flag, Flag::Linker(_)));
-        let source = scratch.add_source(self.input)?;
+        let source = match self.input.bytes.strip_prefix(BYTE_ORDER_MARK) {
+            Some(bytes) if !self.is_preprocessed() => {
+                scratch.add_numbered(Input { bytes, ..self.input }, "s")?
+            }
+            _ => scratch.add_source(self.input)?,
+        };
         if !self.job.includes.is_empty() {
             let (folder, paths) = scratch.add_includes()?;
             for flag in &mut flags {
@@ -326,6 +345,7 @@ impl Workspace<'_> {
         let forced = self.flags.iter().filter_map(Flag::forced_include);
         let sought = forced.flat_map(|name| self.places_of(name)).collect();
         Dependencies::collect(&rule, base, &search, sought, self.started)
+            .filter(|found| !found.files().any(|file| self.scratch.is_left_by(file)))
     }
 
     /// Where clang looks for a forced include.

@@ -136,3 +136,40 @@ fn a_step_that_makes_no_sense_is_refused() {
     );
     assert_eq!(error.unwrap_err().to_string(), "k.s: Assembly cannot be made Bitcode");
 }
+
+#[test]
+#[ignore = "needs clang"]
+fn a_stray_file_in_the_temporary_folder_hides_no_include() {
+    let machine = Machine::new();
+    let stray = machine.write("tmp/x.h", "#error stray");
+    let job =
+        job("gfx900").device_libraries(false).include(Input::new("../x.h", b"kernel void k() {}"));
+    assert!(contains(&done(machine.object(&job, "#include \"../x.h\"")).bytes, "k.kd"));
+    std::fs::remove_file(stray).unwrap();
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn a_byte_order_mark_and_crlf_change_nothing_in_ir_and_assembly() {
+    let machine = Machine::new();
+    let ir = "source_filename = \"k\"\ndefine void @f() {\n ret void\n}\n";
+    for (language, clean) in [(Language::LlvmIr, ir), (Language::Assembly, ".text\nf: s_endpgm\n")]
+    {
+        let saved = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
+        let path = machine.write("k", &saved);
+        let [clean, saved] = [clean, &saved].map(str::as_bytes);
+        let [clean, in_memory, on_disk] =
+            [Input::new("k", clean), Input::new("k", saved), Input::file(&path, saved)].map(
+                |input| {
+                    done(machine.compiler().compile(
+                        &job("gfx900"),
+                        input,
+                        language,
+                        Emit::Relocatable,
+                    ))
+                    .bytes
+                },
+            );
+        assert!(clean == in_memory && clean == on_disk, "{language:?}");
+    }
+}

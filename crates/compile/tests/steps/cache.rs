@@ -276,3 +276,40 @@ fn eight_threads_with_different_options_give_what_they_give_one_at_a_time() {
     assert!(alone == together);
     assert!(alone.iter().collect::<std::collections::HashSet<_>>().len() >= 7);
 }
+
+#[test]
+#[ignore = "needs clang"]
+fn a_header_that_a_macro_or_a_rare_option_found_can_be_hidden() {
+    for (source, option, hider) in [
+        ("#define NAME <value.h>\n#include NAME", "-I", "first"),
+        ("#include <sub/outer.h>", "-I", "second/sub"),
+        ("#include <value.h>", "--include-directory=", "first"),
+        ("#include <value.h>", "-Wp,-I", "first"),
+    ] {
+        let machine = Machine::new();
+        let [first, second] =
+            ["first", "second"].map(|at| format!("{option}{}", machine.path(at).display()));
+        let job = job("gfx900").options([first, second]).device_libraries(false);
+        machine.write("second/sub/outer.h", "#define NAME \"value.h\"\n# include NAME");
+        for (folder, name) in [("second", "alpha"), (hider, "omega")] {
+            machine.write(&format!("{folder}/value.h"), format!("kernel void {name}() {{}}"));
+            assert!(contains(&done(machine.object(&job, source)).bytes, name), "{source} {option}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn a_file_that_changed_before_clang_read_it_is_not_stored() {
+    let (machine, old) = (Machine::new(), b"alpha: s_endpgm");
+    for name in ["omega", "alpha"] {
+        let path = machine.write("k.s", format!("{name}: s_endpgm"));
+        let output = machine.compiler().compile(
+            &job("gfx900"),
+            Input::file(&path, old),
+            Language::Assembly,
+            Emit::Relocatable,
+        );
+        assert!(contains(&done(output).bytes, name));
+    }
+}

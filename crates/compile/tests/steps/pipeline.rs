@@ -213,7 +213,7 @@ fn the_trace_names_commands_and_the_folder_that_is_kept() {
     let folder = std::path::Path::new(lines[0].strip_prefix("keeping ").unwrap());
     assert_eq!(fs::read_to_string(folder.join("k.cl")).unwrap(), KERNEL);
     assert!(lines[1].contains(CLANG) && lines[1].contains("-mcpu=gfx900"));
-    fs::remove_dir_all(folder).unwrap();
+    fs::remove_dir_all(machine.path("tmp")).unwrap();
 }
 
 #[test]
