@@ -73,17 +73,17 @@ impl Decoder {
         let mut error = if bytes.len() < 4 { DecodeError::Truncated } else { DecodeError::Invalid };
         for form in self.config.forms(u32::from_le_bytes(words.bytes(0))) {
             let shape = form.shape();
-            if words.head() & shape.mask == shape.value {
-                match self.decode_as(form, shape, &words) {
-                    Some(instruction) if instruction.size() <= bytes.len() => {
-                        return Ok(instruction);
-                    }
-                    Some(_) => error = DecodeError::Truncated,
-                    None => {}
+            let differences = words.head() & shape.mask ^ shape.value;
+            if bytes.len() < shape.size.into() {
+                if differences & present(bytes) == 0 {
+                    error = DecodeError::Truncated;
                 }
-            } else if bytes.len() < shape.size.into()
-                && (words.head() ^ shape.value) & shape.mask & present(bytes) == 0
+            } else if differences == 0
+                && let Some(instruction) = self.decode_as(form, shape, &words)
             {
+                if instruction.size() <= bytes.len() {
+                    return Ok(instruction);
+                }
                 error = DecodeError::Truncated;
             }
             if form.is_last {
