@@ -8,11 +8,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use gpuobj_target::TargetId;
 
 use self::verdict::{Contents, Verdict};
-use crate::input::Inputs;
+use crate::input::{Inputs, target_names};
 use crate::output::{self, JsonArray, escape, style};
 
 /// Say whether files will run on an AMD GPU, and if not, why. The exit status is 1 for a "no"
@@ -27,8 +27,8 @@ pub struct Args {
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// The GPU, such as gfx1100 or gfx90a:xnack+. May repeat [default: this machine's]
-    #[arg(short, long = "gpu", value_name = "TARGET", value_delimiter = ',')]
-    gpus: Vec<TargetId>,
+    #[arg(short, long = "gpu", value_name = "TARGET")]
+    gpus: Vec<String>,
     /// The kernel driver's description of the machine, or a copy from another one
     #[arg(long, value_name = "DIR", default_value = topology::DEFAULT_FOLDER, conflicts_with = "gpus")]
     topology: PathBuf,
@@ -42,9 +42,10 @@ type File = (Arc<str>, bool, Vec<Contents>);
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let gpus = if self.gpus.is_empty() { topology::gpus(&self.topology)? } else { self.gpus };
+        let gpus = self.gpus()?;
+        let inputs = Inputs::many(&self.files);
         let mut verdicts = Vec::new();
-        for (name, is_found, bundles) in read_files(&Inputs::many(&self.files)) {
+        for (name, is_found, bundles) in read_files(&inputs) {
             if !bundles.is_empty() {
                 verdicts.extend(gpus.iter().map(|&gpu| Verdict::new(&name, &bundles, gpu)));
             } else if !is_found {
@@ -52,18 +53,22 @@ impl Args {
             }
         }
         if verdicts.is_empty() {
-            let names: Vec<_> = self.files.iter().map(|file| file.to_string_lossy()).collect();
-            return Err(output::unless_reported(anyhow!("{}: no AMD GPU code", names.join(", "))));
+            return Err(output::unless_reported(anyhow!("{}: no AMD GPU code", inputs.name)));
         }
 
-        if self.json {
-            let mut array = JsonArray::new();
-            verdicts.iter().try_for_each(|verdict| array.push(verdict))?;
-            array.finish()?;
-        } else {
-            print(&verdicts)?;
-        }
+        let printed = if self.json { print_json(&verdicts) } else { print(&verdicts) };
+        output::ignore_closed_pipe(printed)?;
         Ok(ExitCode::from(u8::from(verdicts.iter().any(|verdict| !verdict.runs))))
+    }
+
+    fn gpus(&self) -> Result<Vec<TargetId>> {
+        if self.gpus.is_empty() {
+            return topology::gpus(&self.topology);
+        }
+        let gpus: Result<Vec<_>, _> = target_names(&self.gpus).map(str::parse).collect();
+        let gpus = gpus.context("--gpu")?;
+        ensure!(!gpus.is_empty(), "--gpu names no GPU");
+        Ok(gpus)
     }
 }
 
@@ -81,6 +86,12 @@ fn read_files(inputs: &Inputs) -> Vec<File> {
         }
     });
     files
+}
+
+fn print_json(verdicts: &[Verdict]) -> Result<()> {
+    let mut array = JsonArray::new();
+    verdicts.iter().try_for_each(|verdict| array.push(verdict))?;
+    array.finish()
 }
 
 fn print(verdicts: &[Verdict]) -> Result<()> {

@@ -1,7 +1,7 @@
 //! `gpuobj extract`
 
 use std::collections::HashMap;
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -45,9 +45,10 @@ impl Args {
                 ensure!(!is_input, "{} is the input; choose another folder", path.display());
                 output::write_file(&path, |out| Ok(out.write_all(item.entry.data())?))?;
                 if item.is_code_object() {
-                    output::or_report(item.open().map_err(|error| item.error(error)));
+                    output::or_report(item.object());
                 }
-                print_path(&path)?;
+                // The files are the result, so the work goes on when nothing reads their names.
+                output::ignore_closed_pipe(print_path(&path))?;
             }
             Ok(())
         })?;
@@ -55,13 +56,10 @@ impl Args {
     }
 }
 
-/// The files are the result, so the work goes on when nothing reads their names.
-fn print_path(path: &Path) -> io::Result<()> {
+fn print_path(path: &Path) -> Result<()> {
     let mut out = output::stdout();
-    match writeln!(out, "{}", escape(&path.to_string_lossy())).and_then(|()| out.flush()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        other => other,
-    }
+    writeln!(out, "{}", escape(&path.to_string_lossy()))?;
+    Ok(out.flush()?)
 }
 
 /// A name that no other entry gets, even where letter case doesn't count, and that a shell or a

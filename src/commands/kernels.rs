@@ -69,7 +69,7 @@ enum SortKey {
 struct Origin {
     file: Arc<str>,
     bundle: usize,
-    target: String,
+    target: Option<String>,
     processor: Option<Processor>,
 }
 
@@ -127,7 +127,7 @@ fn rows(
     let origin = Arc::new(Origin {
         file: item.file.clone(),
         bundle: item.entry.bundle_index(),
-        target: item.target_name().to_owned(),
+        target: item.target().map(str::to_owned),
         processor: object.target_id().map(|target| target.processor()),
     });
     let mut kernels = object.kernels()?;
@@ -196,7 +196,7 @@ impl Row {
         let resources = &self.resources;
         row.text("name", self.name.mangled())?;
         row.text("demangled", self.name.demangled())?;
-        row.text("target", &self.origin.target)?;
+        row.value("target", &self.origin.target)?;
         row.text("file", &self.origin.file)?;
         row.value("bundle", self.origin.bundle)?;
         row.value("vgprs", resources.vgprs)?;

@@ -51,8 +51,7 @@ impl Row {
     /// A code object whose headers are damaged still gets a row.
     fn new(item: &Item) -> Self {
         let entry = &item.entry;
-        let open = || output::or_report(item.open().map_err(|error| item.error(error)));
-        let object = item.is_code_object().then(open).flatten();
+        let object = item.is_code_object().then(|| output::or_report(item.object())).flatten();
         Self {
             file: item.file.to_string(),
             target: item.target().map(str::to_owned),

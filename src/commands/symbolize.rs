@@ -109,7 +109,9 @@ impl Args {
     /// program that reads each answer first.
     fn for_each_address(&self, mut visit: impl FnMut(u64, bool) -> Result<()>) -> Result<()> {
         if !self.addresses.is_empty() {
-            let addresses = self.addresses.iter().flat_map(|text| address::all_in(text));
+            let mut addresses =
+                self.addresses.iter().flat_map(|text| address::all_in(text)).peekable();
+            ensure!(addresses.peek().is_some(), "the arguments hold no address");
             return addresses.filter_map(output::or_report).try_for_each(|a| visit(a, true));
         }
         let (mut input, mut line) = (BufReader::new(io::stdin()), Vec::new());

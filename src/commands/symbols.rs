@@ -23,9 +23,9 @@ pub struct Args {
     file: PathBuf,
     #[command(flatten)]
     targets: TargetFilter,
-    /// Show names as they are stored
+    /// Print names as they are mangled
     #[arg(long)]
-    mangled: bool,
+    no_demangle: bool,
     /// Print a JSON array
     #[arg(long)]
     json: bool,
@@ -41,7 +41,7 @@ struct Row<'a> {
     binding: Option<&'static str>,
     section: Option<&'a str>,
     undefined: bool,
-    target: &'a str,
+    target: Option<&'a str>,
     bundle: usize,
 }
 
@@ -84,7 +84,7 @@ impl Args {
                 row.r#type,
                 row.binding.unwrap_or_default(),
                 row.section.unwrap_or(if row.undefined { "undefined" } else { "" }),
-                if self.mangled { row.name } else { row.demangled },
+                if self.no_demangle { row.name } else { row.demangled },
             ]);
         }
         table
@@ -111,7 +111,7 @@ fn with_rows<T>(
         binding: ["local", "global", "weak"].get(usize::from(symbol.binding())).copied(),
         section: section(symbol),
         undefined: symbol.is_undefined(),
-        target: item.target_name(),
+        target: item.target(),
         bundle: item.entry.bundle_index(),
     });
     Ok(then(&rows.collect::<Vec<_>>()))

@@ -4,9 +4,30 @@ use anyhow::{Result, anyhow};
 
 /// The addresses on a line, with an error in the place of each word that is not one.
 pub fn all_in(line: &str) -> impl Iterator<Item = Result<u64>> {
-    line.split(|c: char| c.is_whitespace() || "\u{feff},;:=()[]{}<>\"'".contains(c))
+    without_symbols(line).flat_map(words).map(hexadecimal)
+}
+
+/// The text around each `<reduce<float>+16>`, which debuggers and listings put after an address.
+fn without_symbols(line: &str) -> impl Iterator<Item = &str> {
+    let (mut depth, mut follows_address) = (0_usize, false);
+    line.split_inclusive(['<', '>']).filter(move |piece| {
+        if std::mem::take(&mut follows_address) && !piece.starts_with(|c: char| c.is_ascii_digit())
+        {
+            depth = 1;
+        }
+        if depth > 0 {
+            depth = depth + usize::from(piece.ends_with('<')) - usize::from(piece.ends_with('>'));
+            return false;
+        }
+        follows_address = piece.ends_with('<')
+            && words(piece).last().is_some_and(|word| hexadecimal(word).is_ok());
+        true
+    })
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| c.is_whitespace() || "\u{feff},;:=()[]{}<>\"'".contains(c))
         .filter(|word| !word.is_empty() && !word.trim_start_matches('$').eq_ignore_ascii_case("pc"))
-        .map(hexadecimal)
 }
 
 /// Text that holds exactly one address.

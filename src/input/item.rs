@@ -53,6 +53,11 @@ impl Item {
         }
     }
 
+    /// As [`Item::open`], with an error that names the item.
+    pub fn object(&self) -> Result<Arc<dyn CodeObject>> {
+        self.open().map_err(|error| self.error(error))
+    }
+
     /// Names the file and the entry in an error that came from this item's bytes.
     pub fn error(&self, error: impl Into<anyhow::Error>) -> anyhow::Error {
         let error = error.into();

@@ -30,6 +30,13 @@ fn without_spaces(text: &str) -> String {
     text.split_whitespace().collect()
 }
 
+/// Profilers and the runtime's logs name a kernel by its descriptor's symbol.
+fn pattern_of(given: &str) -> String {
+    let name = without_spaces(given);
+    let bare = ["[clone.kd]", "(.kd)", ".kd"].iter().find_map(|suffix| name.strip_suffix(suffix));
+    bare.filter(|bare| !bare.is_empty()).unwrap_or(&name).to_owned()
+}
+
 impl KernelFilter {
     /// Whether `--kernel` was given.
     pub fn is_given(&self) -> bool {
@@ -39,7 +46,7 @@ impl KernelFilter {
     /// Whether a kernel is called what was given, its template arguments and parameters aside.
     pub(super) fn is_base_name(&self, mangled: &str) -> bool {
         let base = without_spaces(&gpuobj_demangle::base_name(mangled));
-        self.kernels.iter().any(|pattern| without_spaces(pattern) == base)
+        self.kernels.iter().any(|given| pattern_of(given) == base)
     }
 
     /// Finds the kernels that match. An exact name wins over all of the inputs, so this takes a
@@ -87,7 +94,7 @@ impl KernelFilter {
             .collect();
         let mut selected = HashSet::new();
         for given in &self.kernels {
-            let pattern = without_spaces(given);
+            let pattern = pattern_of(given);
             let mut matches: Vec<_> =
                 spellings.iter().filter(|(_, s)| s.contains(&pattern)).collect();
             if matches.is_empty() {

@@ -18,7 +18,7 @@ pub use item::Item;
 pub use kernel_filter::{KernelFilter, Selection};
 pub use names::{Name, demangle_all};
 pub use source::{Inputs, Source};
-pub use target_filter::TargetFilter;
+pub use target_filter::{TargetFilter, target_names};
 pub use visit::OpenBundle;
 
 /// Names some of what is there, a line each, for the end of an error message.

@@ -77,7 +77,7 @@ enum Input {
 pub struct Inputs {
     inputs: Vec<Input>,
     /// For messages about all of them.
-    pub(super) name: String,
+    pub name: String,
 }
 
 impl Inputs {

@@ -5,14 +5,14 @@ use gpuobj_target::{Feature, TargetId};
 #[derive(clap::Args, Clone, Default)]
 pub struct TargetFilter {
     /// Only code for this target: gfx90a, gfx90a:xnack+ or a full ISA name. May repeat
-    #[arg(short, long = "target", value_name = "TARGET", value_delimiter = ',')]
+    #[arg(short, long = "target", value_name = "TARGET")]
     targets: Vec<String>,
 }
 
 impl TargetFilter {
     /// The targets as given.
     pub(super) fn patterns(&self) -> impl Iterator<Item = &str> {
-        self.targets.iter().map(|target| target.trim()).filter(|target| !target.is_empty())
+        target_names(&self.targets)
     }
 
     /// Whether code for a target passes.
@@ -20,6 +20,13 @@ impl TargetFilter {
         self.patterns().next().is_none()
             || target.is_some_and(|target| self.patterns().any(|pattern| matches(pattern, target)))
     }
+}
+
+/// The names in lists of targets as people paste them: `a,b`, CMake's `a;b`, or `["a", "b"]`.
+pub fn target_names(lists: &[String]) -> impl Iterator<Item = &str> {
+    let is_padding = |c: char| c.is_whitespace() || "\u{feff}[]\"'".contains(c);
+    let names = lists.iter().flat_map(|list| list.split([',', ';', '\n']));
+    names.map(move |name| name.trim_matches(is_padding)).filter(|name| !name.is_empty())
 }
 
 /// A feature narrows the match to the code that can run with it, which includes code that doesn't

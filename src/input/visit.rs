@@ -144,7 +144,7 @@ impl Inputs {
         self.for_each_item(targets, work, |item, result| {
             let Some(result) = result else {
                 passed_over += 1;
-                first = first.take().or_else(|| item.open().err().map(|error| item.error(error)));
+                first = first.take().or_else(|| item.object().err());
                 return Ok(());
             };
             is_any_open = true;

@@ -90,15 +90,23 @@ pub fn unless_reported(error: anyhow::Error) -> anyhow::Error {
     if HAS_FAILED.load(Ordering::Relaxed) { anyhow::Error::msg(Reported) } else { error }
 }
 
-/// Reports a command's last error, and gives the status for the process.
-pub fn exit_status(result: anyhow::Result<ExitCode>) -> ExitCode {
-    let is_closed_pipe = |cause: &(dyn std::error::Error + 'static)| {
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.chain().any(|cause| {
         let kind = cause.downcast_ref::<io::Error>().map(io::Error::kind);
         let json_kind = || cause.downcast_ref::<serde_json::Error>()?.io_error_kind();
         kind.or_else(json_kind) == Some(io::ErrorKind::BrokenPipe)
-    };
+    })
+}
+
+/// For a command whose work or status counts even when nothing reads what it prints.
+pub fn ignore_closed_pipe(printed: anyhow::Result<()>) -> anyhow::Result<()> {
+    printed.or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })
+}
+
+/// Reports a command's last error, and gives the status for the process.
+pub fn exit_status(result: anyhow::Result<ExitCode>) -> ExitCode {
     let status = result.unwrap_or_else(|error| {
-        if !error.is::<Reported>() && !error.chain().any(is_closed_pipe) {
+        if !error.is::<Reported>() && !is_closed_pipe(&error) {
             report(error);
         }
         ExitCode::SUCCESS

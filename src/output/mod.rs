@@ -14,7 +14,9 @@ use std::io::{self, BufWriter, Write};
 pub use file::write_file;
 pub use gpuobj_object::escape;
 pub use json::{Hex, JsonArray, JsonFields, JsonRows, print_json};
-pub use messages::{Choices, exit_status, note, or_report, report, unless_reported, warn};
+pub use messages::{
+    Choices, exit_status, ignore_closed_pipe, note, or_report, report, unless_reported, warn,
+};
 pub use picture::{fit, write_picture};
 pub use progress::Progress;
 pub use table::{Column, Table};
@@ -43,6 +45,7 @@ impl Write for Stdout {
 pub fn width() -> Option<usize> {
     let stated = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
     stated
+        .filter(|&columns| columns > 0)
         .or_else(|| terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0.into()))
 }
 

@@ -13,6 +13,9 @@ const GAP: usize = 2;
 /// Optional columns are dropped before a name is cut to less than this.
 const NAME_ROOM: usize = 24;
 
+/// A name is never cut to less than this. The lines wrap instead.
+const LEAST_NAME_ROOM: usize = 12;
+
 /// What a cell without a value shows.
 const NO_VALUE: &str = "-";
 
@@ -146,10 +149,10 @@ impl Table {
         if fits(&layout, usize::MAX) {
             return layout;
         }
-        let cap = (1..=room.min(u16::MAX.into()))
+        let cap = (LEAST_NAME_ROOM..=room.min(u16::MAX.into()))
             .take_while(|&cap| fits(&layout, cap))
             .last()
-            .unwrap_or(1);
+            .unwrap_or(LEAST_NAME_ROOM);
         layout.iter().map(|column| (column.0, capped(column, cap))).collect()
     }
 

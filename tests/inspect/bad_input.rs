@@ -14,6 +14,19 @@ fn targets(json: &str) -> String {
 }
 
 #[test]
+fn code_under_another_processors_id_is_never_a_yes() {
+    let bundle = write_bundle(&[(format!("{AMD}gfx942"), saxpy_object("gfx90a"))], 1);
+    let output = gpuobj("check", "-").arg("--gpu=gfx942").run_with(bundle);
+    assert!(failure(output, &["its header says gfx90a"]).contains("no for gfx942"));
+}
+
+#[test]
+fn checking_a_truncated_code_object_reports_the_damage() {
+    let output = gpuobj("check", "-").arg("--gpu=gfx90a").run_with(&saxpy_object("gfx90a")[..3000]);
+    assert!(failure(output, &["truncated"]).contains("damaged"));
+}
+
+#[test]
 fn an_unrelated_or_missing_file_is_named() {
     let dir = tempdir().unwrap();
     let text = dir.path().join("notes.txt");

@@ -141,7 +141,7 @@ fn extracting_never_replaces_the_input() {
 
 #[test]
 fn tables_fit_the_terminal_and_files_get_whole_names() {
-    for width in [60, 80, 120] {
+    for width in [50, 60, 80, 120] {
         for command in [&["list", "--all"][..], &["list"], &["kernels"]] {
             let mut gpuobj = gpuobj(command[0], saxpy());
             let text =
@@ -151,6 +151,51 @@ fn tables_fit_the_terminal_and_files_get_whole_names() {
     }
     let name = "void reduce<double>(double const*, double*, unsigned int, unsigned int)\n";
     assert!(gpuobj("kernels", saxpy()).text().contains(name));
+}
+
+#[test]
+fn a_narrow_terminal_still_names_each_kernel() {
+    for width in ["0", "20", "40"] {
+        let text = gpuobj("kernels", saxpy()).env("COLUMNS", width).text();
+        assert!(text.contains("transpose(") && text.contains("saxpy"), "{width}:\n{text}");
+    }
+}
+
+#[test]
+fn a_kernel_is_found_by_the_name_that_a_profiler_prints() {
+    for name in ["saxpy.kd", "saxpy [clone .kd]", "saxpy (.kd)"] {
+        let rows = rows(gpuobj("kernels", saxpy()).args(["-t", "gfx90a", "-k", name]));
+        assert_eq!(column(&rows, "name"), ["saxpy"]);
+    }
+}
+
+#[test]
+fn a_pasted_list_of_targets_is_taken() {
+    for list in ["gfx90a;gfx942", "gfx90a, gfx942,", "['gfx90a', 'gfx942']", "gfx90a\r\ngfx942"] {
+        let listed = rows(gpuobj("list", saxpy()).args(["-t", list]));
+        assert_eq!(column(&listed, "target"), ["gfx90a", "gfx942"]);
+        let checked = rows(gpuobj("check", saxpy()).args(["--gpu", list]));
+        assert_eq!(column(&checked, "gpu"), ["gfx90a", "gfx942"]);
+    }
+    failure(gpuobj("check", saxpy()).arg("--gpu=,").run(), &["names no GPU"]);
+}
+
+#[test]
+fn the_symbol_after_a_pasted_address_is_no_address() {
+    let pasted = "0x10 <add>, 0x20 <reduce<float>(float*, int)+16> <0x30> <40>";
+    let rows = rows(gpuobj("symbolize", saxpy()).args(["-t", "gfx90a", pasted]));
+    assert_eq!(column(&rows, "address"), ["0x10", "0x20", "0x30", "0x40"]);
+    failure(gpuobj("symbolize", saxpy()).args(["-t", "gfx90a", ""]).run(), &["no address"]);
+}
+
+#[test]
+fn a_no_keeps_its_status_when_the_pipe_is_closed() {
+    for flags in [&[][..], &["--json"]] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let output = gpuobj("check", saxpy()).arg("--gpu=gfx803").args(flags).stdout(writer).run();
+        assert_eq!(output.status.code(), Some(1));
+    }
 }
 
 #[test]

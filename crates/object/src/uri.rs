@@ -30,6 +30,7 @@ impl Uri {
     }
 
     /// Whether text is meant as a URI and not as a path.
+    #[doc(hidden)]
     pub fn has_scheme(text: &str) -> bool {
         ["file://", "memory://"].iter().any(|scheme| strip_prefix(text.trim(), scheme).is_some())
     }

@@ -43,7 +43,10 @@ impl Contents {
                     None => contents.is_damaged = true,
                 },
                 None if item.target() == Some("amdgcnspirv") => contents.has_spirv = true,
-                None => contents.unknown_target = Some(item.target_name().to_owned()),
+                None if item.is_code_object() && output::or_report(item.object()).is_none() => {
+                    contents.is_damaged = true;
+                }
+                None => contents.unknown_target = item.target().map(str::to_owned),
             }
         }
         Some(contents)
@@ -56,14 +59,13 @@ fn offer(item: &Item, stated: TargetId) -> anyhow::Result<Offer> {
     if item.entry.format() == Format::Bitcode {
         return Ok(Offer::new(stated, None));
     }
-    let object = item.open().map_err(|error| item.error(error))?;
+    let object = item.object()?;
     let own = object.target_id().unwrap_or(stated);
-    if own.runs_on(stated, None).is_err() {
-        output::warn(format!(
-            "{}: its header says {own}, so it will not load as {stated}",
-            item.label()
-        ));
-    }
+    anyhow::ensure!(
+        own.runs_on(stated, None).is_ok(),
+        "{}: its header says {own}, so it will not load as {stated}",
+        item.label()
+    );
     let either = |stated, own| if stated == Feature::Any { own } else { stated };
     let target = stated
         .with_sramecc(either(stated.sramecc(), own.sramecc()))

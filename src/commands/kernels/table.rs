@@ -37,11 +37,11 @@ pub fn print(rows: &[Row], shows_files: bool) -> Result<()> {
         Column::number("GRFS"),
         Column::number("VGPRS"),
         Column::number("AGPRS").optional(),
-        Column::number("SGPRS"),
+        Column::number("SGPRS").optional(),
         Column::number("SPILLS"),
         Column::number("SPILL BYTES"),
-        Column::number("LDS"),
-        Column::number("SLM"),
+        Column::number("LDS").optional(),
+        Column::number("SLM").optional(),
         Column::number("SCRATCH").optional(),
         Column::number("OCC"),
         Column::text("LIMIT").optional(),
@@ -54,7 +54,7 @@ pub fn print(rows: &[Row], shows_files: bool) -> Result<()> {
         let spill_style = if resources.spills() { style::BAD } else { Style::new() };
         table.push_styled([
             plain(cell(shows_files.then_some(&origin.file))),
-            plain(origin.target.clone()),
+            plain(cell(origin.target.as_ref())),
             plain(cell(resources.simd_width)),
             plain(cell(resources.grf_count)),
             plain(cell(resources.vgprs)),
@@ -82,7 +82,8 @@ pub fn print(rows: &[Row], shows_files: bool) -> Result<()> {
 
 /// For a single kernel: its whole name, and on each target what would gain it a wave.
 fn write_advice(out: &mut impl Write, rows: &[Row]) -> Result<()> {
-    let advice = |row: &Row| Some(format!("{}: {}", escape(&row.origin.target), row.advice()?));
+    let advice =
+        |row: &Row| Some(format!("{}: {}", escape(row.origin.target.as_ref()?), row.advice()?));
     let mut seen = HashSet::new();
     for line in rows.iter().filter_map(advice) {
         if seen.is_empty() {

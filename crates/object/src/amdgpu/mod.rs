@@ -85,12 +85,14 @@ impl AmdObject {
     }
 
     /// Decodes the 64-byte kernel descriptor at an address.
+    #[doc(hidden)]
     pub fn kernel_descriptor_at(&self, address: u64) -> Result<Descriptor<'_>> {
         Descriptor::read(self, address, &fields::KERNEL_DESCRIPTOR)
     }
 
     /// Decodes the 256-byte `amd_kernel_code_t` at an address, as code object V2 has before each
     /// kernel's code.
+    #[doc(hidden)]
     pub fn kernel_code_at(&self, address: u64) -> Result<Descriptor<'_>> {
         Descriptor::read(self, address, &fields::KERNEL_CODE)
     }

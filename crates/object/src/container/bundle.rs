@@ -139,6 +139,7 @@ impl Bundle {
     }
 
     /// As [`Bundle::entries`], but exactly those of the bundle's own table, for rewriting it.
+    #[doc(hidden)]
     pub fn direct_entries(&self) -> Vec<Result<Entry>> {
         let parts = match &self.content {
             Content::Parts(parts) => parts.clone(),

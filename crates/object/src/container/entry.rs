@@ -169,6 +169,7 @@ impl Entry {
 
     /// The bytes of the file that are this entry's alone: its data, or its own compressed frame in
     /// a kpack archive. `None` in a compressed bundle.
+    #[doc(hidden)]
     pub fn stored_range(&self) -> Option<Range<u64>> {
         self.stored.clone()
     }

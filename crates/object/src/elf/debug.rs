@@ -39,6 +39,7 @@ pub enum RelocationField {
 impl Section {
     /// Whether it is a table of relocations. Its `info` is then the index of the section that they
     /// apply to, and its `link` that of their symbol table.
+    #[doc(hidden)]
     pub fn is_relocations(&self) -> bool {
         matches!(self.kind, elf::SHT_REL | elf::SHT_RELA)
     }
@@ -46,6 +47,7 @@ impl Section {
 
 impl Elf {
     /// The relocations in one table, or none if the section is no such table.
+    #[doc(hidden)]
     pub fn relocations_in(&self, table: &Section) -> Result<Vec<Relocation>> {
         let relocation = |offset, info: u64, addend| Relocation {
             offset,

@@ -111,6 +111,7 @@ impl Elf {
     }
 
     /// The symbols of one table, without the null symbol: symbol `n` is at `n - 1`.
+    #[doc(hidden)]
     pub fn symbols_in(&self, table: &Section) -> Result<Vec<Symbol<'_>>> {
         let names = self.section_data(self.linked(table)?)?;
         let is_extension =
