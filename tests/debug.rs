@@ -294,6 +294,14 @@ fn a_damaged_dump_prints_what_is_left_and_ends_with_status_2() {
     assert_eq!(status, 2);
     assert_has(&text, &["GPU 100: gfx1030"]);
     assert_has(&errors, &["give the same process's host core too"]);
+
+    // A merged core need not have the host's notes, and lacks no second file when it is cut short.
+    let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/cores/gfx942-wave64.core");
+    let cut = dir.path().join("cut");
+    std::fs::write(&cut, &std::fs::read(sample).unwrap()[..3000]).unwrap();
+    let (status, _, errors) = run(gpuobj("core").arg(cut));
+    assert_eq!(status, 2);
+    assert!(errors.contains("truncated to 3000") && !errors.contains("host core"), "{errors}");
 }
 
 #[test]
@@ -325,6 +333,9 @@ fn registers_are_listed_in_runs_by_class_and_by_name() {
         9
     );
     assert_has(&gpuobj("registers").args(["gfx1201", "STATE_PRIV"]).text(), &["state_priv 9 SCC"]);
+    let chosen = json(gpuobj("registers").args(["gfx942", "V9-v10,$pc"]));
+    let names: Vec<_> = chosen.as_array().unwrap().iter().map(|row| &row["name"]).collect();
+    assert_eq!(names, ["v9", "v10", "pc"]);
 
     let (status, _, errors) = run(gpuobj("registers").args(["gfx1201", "trapsts"]));
     assert_eq!(status, 2);

@@ -1,7 +1,7 @@
 //! `gpuobj prune`
 
-use std::io::Write;
-use std::path::PathBuf;
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
@@ -11,8 +11,11 @@ use gpuobj_target::TargetId;
 use crate::input::Source;
 use crate::output::{self, Column, Table, human_size};
 
+const STDOUT: &str = "/dev/stdout";
+
 /// Write a smaller copy of a bundle, library or program, with only the code that some GPUs load
 #[derive(clap::Args)]
+#[command(override_usage = "gpuobj prune [OPTIONS] <FILE> --keep <GPU>... --output <OUT>")]
 #[command(after_help = "\
 Examples:
   gpuobj prune librocsparse.so --keep gfx1030 -o small.so
@@ -23,7 +26,7 @@ pub struct Args {
     /// The GPUs to keep code for: gfx90a, gfx90a:xnack+ or a full ISA name
     #[arg(short, long, required = true, num_args = 1.., value_delimiter = ',', value_name = "GPU")]
     keep: Vec<String>,
-    /// The new file
+    /// The new file, or - for standard output
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
     /// Print a JSON array, with a row for each target
@@ -31,37 +34,47 @@ pub struct Args {
     json: bool,
 }
 
+fn save(pruned: &Pruned, path: &Path, input: Option<&Path>) -> Result<()> {
+    output::write_file(path, |out| {
+        pruned.write_to(&mut *out)?;
+        let file = out.get_ref();
+        if file.metadata()?.is_file() {
+            #[cfg(unix)]
+            if let Some(input) = input.filter(|input| input.is_file()) {
+                // A copy is as private and as executable as its original, but never set-user-ID.
+                use std::os::unix::fs::PermissionsExt;
+                let mode = input.metadata()?.permissions().mode() & 0o777;
+                file.set_permissions(PermissionsExt::from_mode(mode))?;
+            }
+            file.sync_all()?;
+        }
+        Ok(())
+    })
+}
+
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let names = self.keep.iter().flat_map(|names| names.split_whitespace());
         let gpus = names.map(str::parse).collect::<Result<Vec<TargetId>, _>>()?;
         let source = Source::open(&self.file)?;
-        let input = source.container.path();
-        if let (Some(input), Ok(output)) = (input, self.output.canonicalize()) {
-            ensure!(
-                input.canonicalize().ok() != Some(output),
-                "{} is the input, which is never changed: give -o another path",
-                self.output.display()
-            );
-        }
+        let stdin = (self.file == Path::new("-")).then_some(Path::new("/dev/stdin"));
+        let input = source.container.path().or(stdin).and_then(|path| path.canonicalize().ok());
+        let is_piped = self.output == Path::new("-");
+        // Links are followed, so that a library's other names still lead to it.
+        let output = if is_piped { Path::new(STDOUT) } else { &self.output };
+        let resolved = output.canonicalize().ok();
+        ensure!(
+            input.is_none() || input != resolved,
+            "{} is the input, which is never changed: give -o another path",
+            self.output.display()
+        );
         let pruned = gpuobj_prune::prune(&source.container, &gpus).map_err(|e| source.error(e))?;
-        output::write_file(&self.output, |out| {
-            pruned.write_to(&mut *out)?;
-            let file = out.get_ref();
-            if file.metadata()?.is_file() {
-                #[cfg(unix)]
-                if let Some(input) = input.filter(|input| input.is_file()) {
-                    // A copy is as private and as executable as its original, but never set-user-ID.
-                    use std::os::unix::fs::PermissionsExt;
-                    let mode = input.metadata()?.permissions().mode() & 0o777;
-                    file.set_permissions(PermissionsExt::from_mode(mode))?;
-                }
-                file.sync_all()?;
-            }
-            Ok(())
-        })?;
-        // The output may be standard output itself.
-        if self.output.is_file() {
+        if is_piped || output == Path::new(STDOUT) {
+            let stdout = io::stdout().lock();
+            ensure!(!stdout.is_terminal(), "the output is binary: redirect it, or give -o a path");
+            pruned.write_to(stdout)?;
+        } else {
+            save(&pruned, resolved.as_deref().unwrap_or(output), input.as_deref())?;
             self.print_summary(&pruned, source.container.data().len() as u64)?;
         }
         Ok(ExitCode::SUCCESS)

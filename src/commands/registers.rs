@@ -21,7 +21,7 @@ pub struct Args {
     /// A processor or a target ID, such as gfx90a
     #[arg(value_name = "TARGET")]
     target: TargetId,
-    /// Show only these registers, with their bit fields
+    /// Show only these registers or runs (v0-v7), with their bit fields
     #[arg(value_name = "REGISTER")]
     names: Vec<String>,
     /// Show only one class
@@ -79,15 +79,29 @@ impl Row {
     }
 }
 
-/// Whether `next` is the register after `previous` in name and DWARF number, and otherwise alike.
+/// Splits a name such as `v12`.
+fn numbered(name: &str) -> Option<(String, u32)> {
+    let (stem, number) = name.split_at(name.find(|c: char| c.is_ascii_digit())?);
+    Some((stem.to_ascii_lowercase(), number.parse().ok()?))
+}
+
+/// Whether `next` is the register after `previous` in name and DWARF number.
 fn continues(previous: &RegisterInfo, next: &RegisterInfo) -> bool {
-    let numbered = |info: &RegisterInfo| {
-        let name = info.name();
-        let (stem, number) = name.split_at(name.find(|c: char| c.is_ascii_digit())?);
-        Some((stem.to_owned(), number.parse::<u32>().ok()?))
-    };
-    numbered(previous).is_some_and(|(stem, number)| numbered(next) == Some((stem, number + 1)))
+    let after = numbered(&previous.name()).map(|(stem, number)| (stem, number + 1));
+    after.is_some()
+        && after == numbered(&next.name())
         && previous.dwarf().map(|number| number + 1) == next.dwarf()
+}
+
+/// Whether `wanted` is a register's name, or a run such as `v0-v7` that holds it.
+fn is_named(info: &RegisterInfo, wanted: &str) -> bool {
+    let name = info.name();
+    match wanted.split_once('-').and_then(|(first, last)| numbered(first).zip(numbered(last))) {
+        Some((first, last)) => {
+            first.0 == last.0 && numbered(&name).is_some_and(|own| (first..=last).contains(&own))
+        }
+        None => name.eq_ignore_ascii_case(wanted),
+    }
 }
 
 /// `first-last`, or one of them if they are equal.
@@ -109,27 +123,25 @@ impl Args {
     }
 
     fn select(&self, architecture: Architecture) -> Result<Vec<RegisterInfo>> {
-        let is_named = |info: &RegisterInfo, name: &String| {
-            info.name().eq_ignore_ascii_case(name.trim_matches([' ', ',', '$']))
-        };
         let in_class = |info: &RegisterInfo| {
             let has =
                 |class: &String| class_names(*info).iter().any(|c| c.eq_ignore_ascii_case(class));
             self.class.as_ref().is_none_or(has)
         };
         let mut registers: Vec<_> = architecture.registers().filter(in_class).collect();
-        if let Some(name) =
-            self.names.iter().find(|name| !registers.iter().any(|r| is_named(r, name)))
-        {
+        let names = self.names.iter().flat_map(|names| names.split([' ', ',', '$']));
+        let names: Vec<_> = names.filter(|name| !name.is_empty()).collect();
+        if let Some(name) = names.iter().find(|name| !registers.iter().any(|r| is_named(r, name))) {
             let runs = registers.chunk_by(continues);
-            let known = runs.map(|run| span(run[0].name(), run[run.len() - 1].name())).collect();
+            let mut known: Vec<_> =
+                runs.map(|run| span(run[0].name(), run[run.len() - 1].name())).collect();
+            known.dedup();
             let class = self.class.as_ref().map(|class| format!("{class} ")).unwrap_or_default();
             let processor = architecture.processor();
             return Err(anyhow!(Choices(known))
                 .context(format!("{processor} has no {class}register {name:?}; it has")));
         }
-        registers
-            .retain(|info| self.names.is_empty() || self.names.iter().any(|n| is_named(info, n)));
+        registers.retain(|info| names.is_empty() || names.iter().any(|name| is_named(info, name)));
         Ok(registers)
     }
 

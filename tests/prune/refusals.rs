@@ -47,6 +47,39 @@ fn the_input_is_never_the_output_under_any_name() {
     for (input, output) in [(&input, &input), (&input, &dotted), (&link, &input), (&input, &link)] {
         assert_refused(&mut prune(input, &["gfx906"], output), folder.path(), "is the input");
     }
+    let stdin = fs::File::open(&input).unwrap();
+    let redirected = prune(Path::new("-"), &["gfx906"], &input).stdin(stdin).output().unwrap();
+    assert!(String::from_utf8(redirected.stderr).unwrap().contains("is the input"));
+    assert_eq!(fs::read(&input).unwrap(), small_bundle());
+}
+
+#[test]
+fn the_output_may_be_a_link_or_standard_output() {
+    let folder = testkit::tempdir().unwrap();
+    let [input, link, output] = ["input", "link", "output"].map(|name| folder.path().join(name));
+    fs::write(&input, small_bundle()).unwrap();
+    fs::write(&output, "old").unwrap();
+    std::os::unix::fs::symlink(&output, &link).unwrap();
+    assert!(prune(&input, &["gfx906"], &link).text().contains("removed"));
+    assert!(link.is_symlink());
+    let piped = prune(&input, &["gfx906"], Path::new("-")).current_dir(&folder).output().unwrap();
+    assert_eq!(piped.stdout, fs::read(&output).unwrap());
+}
+
+#[test]
+fn a_refusal_names_the_kind_of_file_or_the_truncation() {
+    let folder = testkit::tempdir().unwrap();
+    let [input, output] = ["input", "output"].map(|name| folder.path().join(name));
+    let program = fs::read("/bin/sh").unwrap();
+    for (bytes, reason) in [
+        (&b"!<arch>\n"[..], "an archive"),
+        (b"MZ", "a Windows library"),
+        (&program[..30], "truncated within its ELF header"),
+        (&program[..5000], "truncated: its section headers"),
+    ] {
+        fs::write(&input, bytes).unwrap();
+        assert_refused(&mut prune(&input, &["gfx906"], &output), folder.path(), reason);
+    }
 }
 
 #[test]

@@ -218,6 +218,7 @@ impl AddressMap {
 
     /// Whether [`AddressMap::scratch`], which comes from the queue, disagrees with the address that
     /// the hardware gave the wave. Only gfx942, gfx950 and gfx11 on have that to compare with.
+    #[doc(hidden)]
     pub fn scratch_is_in_doubt(&self) -> bool {
         self.scratch_is_in_doubt
     }

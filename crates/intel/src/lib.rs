@@ -1,8 +1,7 @@
 //! Intel GPU code: zebin, its source variables, and the vISA debug blob.
 //!
 //! A [`Zebin`] is a [`CodeObject`](gpuobj_object::CodeObject), so it answers the same questions as
-//! AMD code does. [`SourceVariables`] adds where its variables are, and [`disassemble`] its
-//! instructions.
+//! AMD code does. [`SourceVariables`] adds where its variables are.
 //!
 //! ```no_run
 //! use gpuobj_intel::{SourceVariables, Zebin};
@@ -40,5 +39,6 @@ pub mod visa;
 mod zebin;
 
 pub use dwarf::{NO_DWARF_ADVICE, SourceVariable, SourceVariables};
+#[doc(hidden)]
 pub use iga::{Instruction, disassemble};
 pub use zebin::Zebin;

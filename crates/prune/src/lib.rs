@@ -74,6 +74,10 @@ pub fn prune(input: &Container, gpus: &[TargetId]) -> Result<Pruned, Error> {
         let host = HostFile::parse(bytes)?;
         let (fatbin, moves) = repack(input, host.fatbin_offsets(), &mut pruner)?;
         host.rewrite(fatbin, &moves)?
+    } else if bytes.starts_with(&object::archive::MAGIC) {
+        return Err(Error::NotPrunable("an archive"));
+    } else if bytes.starts_with(b"MZ") {
+        return Err(Error::NotPrunable("a Windows library or program"));
     } else {
         repack(input, 0..bytes.len() as u64, &mut pruner)?.0
     };

@@ -108,6 +108,7 @@ impl<'a> Locator<'a> {
     }
 
     /// Whether one of the problems is a file that is not there, which another folder could mend.
+    #[doc(hidden)]
     pub fn lacks_files(&self) -> bool {
         self.lacks_files
     }

@@ -106,6 +106,7 @@ impl CoreDump {
             .collect();
         let (name, note) = gpu_note(&files, &damage)?;
         let lacks_host = files.len() == 1 && !files[0].has_host_notes;
+        let is_damaged = !damage.is_empty();
         let problems = damage.into_iter().map(Problem).collect();
         let mut log = Log { name, problems, memory_is_missing: false, lost_areas: 0 };
 
@@ -124,7 +125,9 @@ impl CoreDump {
             let count = log.lost_areas;
             log.say(format_args!("{count} save areas in all cannot be read"));
         }
-        if log.memory_is_missing && lacks_host {
+        // `r_debug` is in host memory, so a damaged file that has it is a merged core.
+        let damage_explains_it = is_damaged && dump.abi_version.is_some();
+        if log.memory_is_missing && lacks_host && !damage_explains_it {
             log.say("this GPU core has no host core with it, and the runtime keeps its structures in host memory; give the same process's host core too (core.PID, or from coredumpctl dump)");
         }
         Ok(Self { problems: log.problems, ..dump })

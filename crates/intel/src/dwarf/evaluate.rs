@@ -81,6 +81,7 @@ impl Entry {
             (Self::Implicit(place), _) => place,
             (Self::Register(register), _) => Place::Register(Subregister { register, bit: 0 }),
             (Self::Bits(start, _), true) => Place::Register(start),
+            (Self::Bits(start, bits), false) => Place::Indirect(start, bits),
             // IGC ends a spilled variable's expression with the load, and no `DW_OP_stack_value`.
             (Self::Loaded(address, _), _) => Place::Memory(address),
             (value, true) => Place::Value(value.number()?),
@@ -232,6 +233,9 @@ impl Machine {
     fn finish_piece(&mut self, bits: Option<u64>, offset: u64) -> Option<()> {
         let last = match self.stack.pop() {
             None => Place::OptimizedOut,
+            Some((address @ Entry::Bits(..), false)) if offset != 0 => {
+                Place::Memory(address.number()?)
+            }
             Some((entry, is_value)) => entry.place(is_value)?,
         };
         let place = match last {
@@ -278,6 +282,11 @@ mod tests {
             ("9e 08 07 00 00 00 00 00 00 00", 8, "value 7"),
             ("90 8f 01 08 80 08 40 ec 23 10 ed 34 1e 22 23 20", 8, "[r127.16:u64 + 48 + 4*lane]"),
             ("ed 33 25 23 17 eb ed 37 1a 08 20 1e 08 20 ec 9f", 8, "r7.0+4*lane"),
+            (
+                "ed 32 25 23 20 eb ed 33 1a 08 40 1e 08 40 ec",
+                8,
+                "lanes 0-3: [(r16.0+8*lane):u64]; lanes 4-7: [(r17.0+8*(lane-4)):u64]",
+            ),
             (
                 "ed 40 2a 28 13 00 ed 33 25 23 7a eb ed 37 1a 08 20 1e 08 20 ec 9f 2f 12 00 \
                  ed 40 1c 33 25 23 78 eb ed 37 1a 08 20 1e 08 20 ec 9f",

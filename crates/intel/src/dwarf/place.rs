@@ -44,6 +44,15 @@ pub struct Subregister {
     pub bit: u64,
 }
 
+impl Subregister {
+    /// How many whole bytes further on in the same register `next` is.
+    fn bytes_to(self, next: Self) -> Option<i64> {
+        let bits = next.bit.checked_signed_diff(self.bit)?;
+        (self.register == next.register && bits % 8 == 0 && self.bit.is_multiple_of(8))
+            .then_some(bits / 8)
+    }
+}
+
 impl fmt::Display for Subregister {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.bit % 8 {
@@ -94,6 +103,8 @@ pub enum Place {
     Register(Subregister),
     /// In memory, at this address.
     Memory(Sum),
+    /// In memory, at the address in so many bits of a register.
+    Indirect(Subregister, u64),
     /// Stored nowhere, but equal to this.
     Value(Sum),
     /// Stored nowhere, but equal to these bytes.
@@ -126,10 +137,8 @@ impl Piece {
         match (&self.place, &next.place) {
             _ if self.bits != next.bits => None,
             (a, b) if a == b => Some(0),
-            (Place::Register(a), Place::Register(b)) if a.register == b.register => {
-                let bits = b.bit.checked_signed_diff(a.bit)?;
-                (bits % 8 == 0 && a.bit % 8 == 0).then_some(bits / 8)
-            }
+            (Place::Register(a), Place::Register(b)) => a.bytes_to(*b),
+            (Place::Indirect(a, bits), Place::Indirect(b, next)) if bits == next => a.bytes_to(*b),
             (Place::Memory(a), Place::Memory(b)) if a.unknown == b.unknown => {
                 b.constant.checked_sub(a.constant)
             }
@@ -147,6 +156,8 @@ impl Piece {
         let place = match &self.place {
             Place::Register(start) => format!("{start}{}", step("+")),
             Place::Memory(address) => format!("[{}{}]", address.untagged(), step(" + ")),
+            Place::Indirect(start, bits) if stride == 0 => format!("[{start}:u{bits}]"),
+            Place::Indirect(start, bits) => format!("[({start}{}):u{bits}]", step("+")),
             Place::Value(value) => format!("value {value}"),
             Place::Bytes(bytes) => format!("value <{}>", HexBytes(bytes)),
             Place::OptimizedOut => "optimized out".to_owned(),

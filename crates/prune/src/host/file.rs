@@ -89,12 +89,19 @@ pub(super) fn malformed(error: object::Error) -> Error {
 impl<'a> HostFile<'a> {
     pub fn parse(bytes: &'a Bytes) -> Result<Self, Error> {
         let data = &bytes[..];
+        ensure!(data.len() >= size_of::<Header>(), "it is truncated within its ELF header");
         let header = Header::parse(data).ok().filter(|header| header.is_little_endian());
         let header = header.filter(|header| header.e_machine(LE) == elf::EM_X86_64);
         let header = header.ok_or(Error::NotPrunable("an ELF file that is not for x86-64"))?;
         if !matches!(header.e_type(LE), elf::ET_DYN | elf::ET_EXEC) {
             return Err(Error::NotPrunable("an ELF file that is not linked"));
         }
+        let (table, size) = (header.e_shoff(LE), data.len() as u64);
+        ensure!(
+            table.saturating_add(u64::from(header.e_shnum(LE)) * size_of::<Section>() as u64)
+                <= size,
+            "it is truncated: its section headers at offset {table:#x} pass its end at {size:#x}"
+        );
         let segments = header.program_headers(LE, data).map_err(malformed)?;
         let sections = header.sections(LE, data).map_err(malformed)?;
         ensure!(!sections.is_empty(), "it has no section headers");
