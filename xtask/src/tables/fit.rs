@@ -125,7 +125,7 @@ impl Fitter<'_> {
             _ if token.label().contains("::") => {
                 Ok(Slot::new(token.label(), Rule::Dual, Field::NONE))
             }
-            Key::Operand(..2) if survey.form.is_image() => {
+            Key::Operand(0 | 1) if survey.form.is_image() => {
                 Ok(Slot::new(token.label(), Rule::ImageData, Field::NONE))
             }
             Key::Operand(index @ 1..) if survey.form.family == Family::Exp => {
