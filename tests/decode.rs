@@ -101,7 +101,7 @@ fn a_bad_line_is_named_and_the_others_are_still_decoded() {
 
 #[test]
 fn an_unknown_processor_gets_a_suggestion() {
-    let output = decode("-t gfx9o0 00").run();
+    let output = decode("-t gxf900 00").run();
     assert_eq!(output.status.code(), Some(2));
     assert!(String::from_utf8_lossy(&output.stderr).contains("gfx900"));
 }

@@ -106,3 +106,16 @@ impl Child<'_> {
         Ok(command.spawn()?.wait().ok())
     }
 }
+
+/// Keeps a C host clean under valgrind. `tempfile` has `std` allocate a handle for the calling thread,
+/// to which `std` keeps only a pointer into the middle. Other threads free theirs when they end, and
+/// the main thread's would count as possibly lost.
+#[cfg(target_os = "linux")]
+#[expect(unsafe_code)]
+pub(crate) fn keep_main_thread_reachable() {
+    static MAIN: std::sync::OnceLock<std::thread::Thread> = std::sync::OnceLock::new();
+    // SAFETY: both calls take nothing and cannot fail.
+    if unsafe { libc::gettid() == libc::getpid() } {
+        MAIN.get_or_init(std::thread::current);
+    }
+}

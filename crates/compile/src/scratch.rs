@@ -44,6 +44,8 @@ pub(crate) struct Scratch<'a> {
 impl<'a> Scratch<'a> {
     pub fn new(environment: &'a Environment, job: &'a Job<'a>, runs_inside: bool) -> Result<Self> {
         let parent = environment.path("TMPDIR").unwrap_or_else(|| "/tmp".into());
+        #[cfg(target_os = "linux")]
+        crate::process::keep_main_thread_reachable();
         let mut builder = tempfile::Builder::new();
         builder.prefix(PREFIX).disable_cleanup(job.keep_temps);
         #[cfg(unix)]

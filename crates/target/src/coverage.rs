@@ -90,6 +90,8 @@ fn gap(bundle: usize, offers: &[Offer], gpu: TargetId) -> Option<Gap> {
         let there = gap.nearest.processor().version();
         let distance = (
             there.major.abs_diff(wanted.major),
+            // From gfx10 on, GPUs are of another design than all before.
+            (there.major >= 10) != (wanted.major >= 10),
             there.minor.abs_diff(wanted.minor),
             there.stepping.abs_diff(wanted.stepping),
         );

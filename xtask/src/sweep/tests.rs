@@ -123,10 +123,11 @@ fn code_that_clang_writes_for_gfx6_and_gfx7_reads_as_its_assembly() {
             testkit::llvm("clang").args(flags).arg(format!("-mcpu={processor}")).text_with(SOURCE);
         let instructions =
             assembly.lines().filter_map(|line| line.strip_prefix('\t')?.split(';').next());
+        let instructions = instructions.map(str::trim);
         let lines: Vec<&str> = instructions
             .filter(|l| !l.is_empty() && !l.starts_with('.') && !l.contains(".L"))
             .collect();
-        let lines: Vec<&str> = lines.into_iter().map(str::trim).collect();
+
         assert!(lines.len() > 200, "{assembly}");
         for (line, bytes) in lines.iter().zip(assemble(processor, &lines)) {
             let text = Decoder::new(processor).decode(&bytes.expect(line)).map(|i| i.to_string());

@@ -67,6 +67,7 @@ fn each_bundle_is_judged_and_names_its_nearest_target() {
     assert_eq!(coverage(&library, "gfx1031"), "gfx1031, 0 Processor gfx1030");
     assert_eq!(coverage(&library, "gfx906:xnack+"), "gfx906:xnack+, 0 Xnack gfx906:xnack-");
     assert_eq!(coverage(&library, "gfx1201"), "gfx1201, 0 Processor gfx1100, 1 Processor gfx1031");
+    assert_eq!(coverage(&["gfx942 gfx1100"], "gfx1031"), "gfx1031, 0 Processor gfx1100");
 }
 
 #[test]
