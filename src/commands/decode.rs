@@ -72,10 +72,10 @@ impl Args {
             let mut out = output::stdout();
             self.for_each_row(|row, may_wait| {
                 print(row, &mut out)?;
-                Ok(if may_wait {
-                    out.flush()?
-                } else {
-                })
+                if may_wait {
+                    out.flush()?;
+                }
+                Ok(())
             })?;
             out.flush()?;
         }

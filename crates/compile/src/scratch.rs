@@ -230,7 +230,7 @@ impl<'a> Scratch<'a> {
             environment.extend(self.environment.get(name).map(|value| (name, value.into())));
         }
         let log = &self.folder.join(LOG);
-        let folder = self.runs_inside.then(|| self.folder.as_path());
+        let folder = self.runs_inside.then_some(self.folder.as_path());
         let status = Child { program, arguments, environment: &environment, folder, log }.run();
         let status = status.map_err(|cause| Error::Start { program: program.into(), cause })?;
         let log = fs::read(log).map_err(|cause| self.unusable(cause))?;

@@ -37,7 +37,7 @@ enum Source {
     /// For each bit of the instruction that it sets, the bit of the value.
     Immediate(Vec<(u64, i64)>),
     /// The operand for each value of these bits.
-    Register(u64, Rc<HashMap<u64, Operand>>),
+    Register(u64, Rc<Choices>),
     Tied(usize),
 }
 
@@ -133,12 +133,15 @@ impl Reverse {
     }
 }
 
+/// The operand that each value of its bits stands for.
+type Choices = HashMap<u64, Operand>;
+
 impl Template {
     fn learn(
         machine: &Machine,
         opcode: u32,
         operands: Vec<Operand>,
-        known: &mut HashMap<Vec<(u64, i64)>, Rc<HashMap<u64, Operand>>>,
+        known: &mut HashMap<Vec<(u64, i64)>, Rc<Choices>>,
     ) -> Self {
         let base = machine.encode(opcode, &operands).expect("it encoded before");
         let (bits, size) = (word(&base.bytes), base.size as usize);

@@ -36,7 +36,7 @@ fn banks(width: u8) -> &'static [Bank] {
     use Bank::*;
     match width {
         0 => &[Vcc, M0, Off],
-        ..=6 => &[Pair, Quad],
+        1..=6 => &[Pair, Quad],
         7 => &[Source, Vector, Pair],
         8 => &[Vector, LowVector, Source, Accumulator, ShortVectorHalf, SdwaResult, DualResult],
         9 => &[LowSource, Source, Vector, AccumulatorSource, ShortSourceHalf, VectorHalf, Sdwa],

@@ -48,18 +48,16 @@ fn broadcast_name(dialect: Dialect) -> &'static str {
 }
 
 fn dpp_control(value: u32, dialect: Dialect, text: &mut Text) {
+    const WITHDRAWN: &str = " is not supported starting from GFX10 */";
     let rdna = dialect.generation >= Generation::Gfx10;
-    let mut older = |name, amount| match rdna {
-        true => _ = text.str("/* ").str(name).str(" is not supported starting from GFX10 */"),
-        false => _ = text.str(name).byte(b':').decimal(amount),
-    };
     match (value >> 4, value & 15) {
-        (0x13, 0) => return older("wave_shl", 1),
-        (0x13, 4) => return older("wave_rol", 1),
-        (0x13, 8) => return older("wave_shr", 1),
-        (0x13, 12) => return older("wave_ror", 1),
-        (0x14, 2) => return older("row_bcast", 15),
-        (0x14, 3) => return older("row_bcast", 31),
+        (0x13, step @ (0 | 4 | 8 | 12)) => {
+            let name = ["wave_shl", "wave_rol", "wave_shr", "wave_ror"][step as usize / 4];
+            if rdna { text.str("/* ").str(name).str(WITHDRAWN) } else { text.str(name).str(":1") }
+        }
+        (0x14, 2 | 3) if rdna => text.str("/* row_bcast").str(WITHDRAWN),
+        (0x14, 2) => text.str("row_bcast:15"),
+        (0x14, 3) => text.str("row_bcast:31"),
         (..0x10, _) => text.str("quad_perm:[").digits(value, 2, 4).byte(b']'),
         (0x10, lanes @ 1..) => text.str("row_shl:").decimal(lanes),
         (0x11, lanes @ 1..) => text.str("row_shr:").decimal(lanes),
