@@ -66,7 +66,7 @@ impl Classes {
                 let mut text = Text::new(&mut buffer);
                 class.write(value, &mut text);
                 let label = Label::new(str::from_utf8(text.str(", ").as_bytes()).unwrap());
-                let named = Code(narrow::<u16>(self.labels.add(label)).into());
+                let named = Code::labelled(narrow(self.labels.add(label)), label.0[31]);
                 named.union(if class.is_undefined(code) { Code::UNDEFINED } else { Code::NOTHING })
             }
         }

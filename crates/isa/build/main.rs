@@ -28,7 +28,7 @@ use std::{env, fs};
 use family::Family;
 use flow::Flow;
 use gpuobj_target::Processor;
-use layout::{Encoding, Form, LONGEST_MNEMONIC};
+use layout::{Encoding, Form, LONGEST_MNEMONIC, Opcode};
 use pool::{Pool, Runs};
 use rules::{Dialect, Label, syntax};
 use shapes::Shapes;
@@ -41,7 +41,7 @@ struct Index {
     mnemonics: Runs<u8>,
     duals: Pool<Label>,
     forms: Runs<Form>,
-    opcodes: Runs<u16>,
+    opcodes: Runs<Opcode>,
     /// The first form of each list of rows that has been laid out.
     chains: HashMap<(Family, Vec<usize>), u16>,
 }
@@ -83,32 +83,38 @@ impl Index {
         }
     }
 
-    /// The prefixes and encodings of one processor in one mode. Encoding 0 has no instruction.
-    fn encodings(&mut self, source: &Source, dialect: Dialect) -> (Vec<usize>, Vec<Encoding>) {
-        let mut families = Pool::default();
-        families.add(None);
-        let mut encodings = vec![Encoding::default(); 32];
-        let mut prefixes = Vec::new();
-        for prefix in 0..512 {
+    /// The encoding for each value of a first word's upper nine bits, on one processor in one mode.
+    fn encodings(&mut self, source: &Source, dialect: Dialect) -> Vec<Encoding> {
+        let mut known = HashMap::new();
+        let of_prefix = |prefix: u32| {
             let found = syntax::Encoding::find(&source.encodings, dialect, prefix << 23);
-            let known = families.items.len();
-            let index = families.add(found.map(|encoding| encoding.family));
-            prefixes.push(index);
-            let Some(encoding) = found.filter(|_| index == known) else { continue };
-            // An opcode's further ranges are checked with the variant's fixed bits.
-            let range = encoding.opcode.0[0];
-            let mut rows: BTreeMap<u32, Vec<usize>> = BTreeMap::new();
-            for (index, row) in source.rows(encoding.family, dialect) {
-                rows.entry(row.opcode % (1 << range.width)).or_default().push(index);
-            }
-            let mut table = vec![0; 1 << range.width];
-            for (opcode, rows) in rows {
-                table[opcode as usize] = self.chain(source, encoding, rows, dialect);
-            }
-            let start = narrow(self.opcodes.add(&table));
-            encodings[index] = Encoding { shift: range.low, mask: narrow(table.len() - 1), start };
+            found.map_or(Encoding::default(), |found| {
+                *known.entry(found.family).or_insert_with(|| self.encoding(source, found, dialect))
+            })
+        };
+        (0..512).map(of_prefix).collect()
+    }
+
+    fn encoding(
+        &mut self,
+        source: &Source,
+        encoding: &syntax::Encoding,
+        dialect: Dialect,
+    ) -> Encoding {
+        // An opcode's further ranges are checked with the variant's fixed bits.
+        let range = encoding.opcode.0[0];
+        let mut rows: BTreeMap<u32, Vec<usize>> = BTreeMap::new();
+        for (index, row) in source.rows(encoding.family, dialect) {
+            rows.entry(row.opcode % (1 << range.width)).or_default().push(index);
         }
-        (prefixes, encodings)
+        let mut table = vec![Opcode::default(); 1 << range.width];
+        for (opcode, rows) in rows {
+            let form = self.chain(source, encoding, rows, dialect);
+            table[opcode as usize] =
+                Opcode { form, shape: self.forms.items[usize::from(form)].shape };
+        }
+        let start = narrow(self.opcodes.add(&table));
+        Encoding { shift: range.low, mask: narrow(table.len() - 1), start }
     }
 }
 
@@ -149,19 +155,18 @@ fn main() {
     let variant = syntax::Variant { size: 0, mask: 0, value: 1, slots: Vec::new() };
     let nothing = index.form(Family::Sopp, &Candidate { mnemonic: "", variant });
     index.forms.add(&[Form { is_last: true, ..nothing }]);
-    index.opcodes.add(&[0]);
+    index.opcodes.add(&[Opcode::default()]);
 
     let dialects: Vec<Dialect> = Processor::all().flat_map(Dialect::modes).collect();
     let encodings: Vec<_> =
         dialects.iter().map(|&dialect| index.encodings(&source, dialect)).collect();
+    let shortcuts = index.shapes.shortcuts();
     let mut classes = classes::Classes::new();
     let mut configs = Pool::default();
     let mut config_of = vec![[0; 4]; Processor::all().len()];
-    for (&dialect, (prefixes, encodings)) in dialects.iter().zip(encodings) {
+    for (&dialect, encodings) in dialects.iter().zip(encodings) {
         let classes = classes.starts(&index.shapes.classes.items, dialect);
-        let config = format!(
-            "Config {{ prefixes: {prefixes:?}, encodings: {encodings:?}, classes: {classes:?} }}"
-        );
+        let config = format!("Config {{  encodings: {encodings:?}, classes: {classes:?} }}");
         config_of[dialect.processor.index()][dialect.mode()] = configs.add(Verbatim(config));
     }
 
@@ -175,12 +180,14 @@ fn main() {
     array(&mut code, "SLOT_LISTS", "u16", "", &shapes.slot_lists.items);
     let imports = "use crate::rules::{Bank::*, Class, Field, Gradients::*, Image, Label, Number::*, Range, Rule::*};";
     array(&mut code, "SLOTS", "Slot", imports, &shapes.slots.items);
+    array(&mut code, "SHORTCUTS", "Shortcut", "", &shortcuts);
     array(&mut code, "NAMES", "Name", "use crate::rules::List::*;", &source.names);
 
     let out = env::var_os("OUT_DIR").expect("cargo sets OUT_DIR");
     let write = |name: &str, bytes: Vec<u8>| fs::write(Path::new(&out).join(name), bytes).unwrap();
     write("tables.rs", code.into_bytes());
-    write("opcodes.bin", index.opcodes.items.iter().flat_map(|form| form.to_le_bytes()).collect());
+    let opcodes = index.opcodes.items.iter().flat_map(|opcode| [opcode.form, opcode.shape]);
+    write("opcodes.bin", opcodes.flat_map(u16::to_le_bytes).collect());
     write("codes.bin", classes.codes.items.iter().flat_map(|code| code.to_le_bytes()).collect());
     write("operands.bin", classes.labels.items.iter().flat_map(|label| label.0).collect());
     write("duals.bin", index.duals.items.iter().flat_map(|label| label.0).collect());

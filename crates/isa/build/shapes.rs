@@ -1,7 +1,7 @@
 //! Works out, for each variant, what lets the decoder and the formatter skip most of its slots.
 
 use crate::family::Family;
-use crate::layout::{Check, LEADING, Shape};
+use crate::layout::{Check, LEADING, Shape, Shortcut};
 use crate::narrow;
 use crate::pool::{Pool, Runs};
 use crate::rules::syntax::Variant;
@@ -65,6 +65,7 @@ impl Shapes {
             decorations: decorations.fold(0, |bits, bit| bits | bit.mask()),
             modifiers,
             quiet: optional().fold(0, |bits, slot| bits | quiet_bits(slot)) & modifiers,
+            is_simple: more.is_empty() && checks.iter().all(|c| c.low < 64 && c.top_weight == 0),
             leading: checks.try_into().expect("padded above"),
             first_slot: narrow(self.slot_lists.add(&indexes)),
             first_check: narrow(self.checks.add(&more)),
@@ -77,6 +78,29 @@ impl Shapes {
             overlay: slots.iter().any(|slot| slot.rule == Rule::Overlay),
             family,
         }))
+    }
+
+    /// The shortcut of each slot.
+    pub fn shortcuts(&mut self) -> Vec<Shortcut> {
+        let (slots, never) =
+            (self.slots.items.clone(), Shortcut { watched: 0, value: 1, register: None });
+        let shortcut = |slot: Slot| match (slot.rule, slot.quiet) {
+            (Rule::Register(_), None) if slot.misread.is_none() => Shortcut {
+                watched: slot.negate.mask() | slot.absolute.mask() | slot.sign_extend.mask(),
+                value: 0,
+                register: self.check(&slot, &[]),
+            },
+            (_, quiet) => {
+                let value = slot.field.place(quiet.unwrap_or(0));
+                let is_shown = slot.is_shown(&Words::new(&value.to_le_bytes()));
+                if is_shown {
+                    never
+                } else {
+                    Shortcut { watched: slot.field.mask(), value, ..never }
+                }
+            }
+        };
+        slots.into_iter().map(shortcut).collect()
     }
 
     fn check(&mut self, slot: &Slot, all: &[Slot]) -> Option<Check> {

@@ -4,7 +4,7 @@ use gpuobj_target::{Processor, WaveSize};
 
 use crate::Instruction;
 use crate::rules::{Dialect, Words};
-use crate::tables::{self, Check, Code, Config, Form, Shape};
+use crate::tables::{self, Code, Config, Form, Shape};
 
 /// Decodes the instructions of one processor. Making one costs nothing.
 #[derive(Clone, Copy)]
@@ -67,11 +67,29 @@ impl Decoder {
     }
 
     /// Decodes the instruction at the start of `bytes`.
-    #[inline]
+    #[inline(always)]
     pub fn decode(&self, bytes: &[u8]) -> Result<Instruction, DecodeError> {
         let words = Words::new(bytes);
+        // Nearly always the first form fits, and the search stays out of the caller's code.
+        let (mut form, mut shape) = self.config.opcode(words.from(0) as u32).first();
+        loop {
+            if words.head() & shape.mask == shape.value
+                && let Some(instruction) = self.decode_as(form, shape, &words)
+                && instruction.size() <= bytes.len()
+            {
+                return Ok(instruction);
+            }
+            form = self.search(bytes)?;
+            shape = form.shape();
+        }
+    }
+
+    /// The first form that fits.
+    #[inline(never)]
+    fn search(&self, bytes: &[u8]) -> Result<&'static Form, DecodeError> {
+        let words = Words::new(bytes);
         let mut error = if bytes.len() < 4 { DecodeError::Truncated } else { DecodeError::Invalid };
-        for form in self.config.forms(u32::from_le_bytes(words.bytes(0))) {
+        for form in self.config.opcode(words.from(0) as u32).forms() {
             let shape = form.shape();
             let differences = words.head() & shape.mask ^ shape.value;
             if bytes.len() < shape.size.into() {
@@ -82,7 +100,7 @@ impl Decoder {
                 && let Some(instruction) = self.decode_as(form, shape, &words)
             {
                 if instruction.size() <= bytes.len() {
-                    return Ok(instruction);
+                    return Ok(form);
                 }
                 error = DecodeError::Truncated;
             }
@@ -94,19 +112,25 @@ impl Decoder {
     }
 
     /// Checks each register operand, and finds the literal.
-    #[inline]
+    #[inline(always)]
     fn decode_as(
         &self,
         form: &'static Form,
         shape: &'static Shape,
         words: &Words,
     ) -> Option<Instruction> {
-        let code = |check: &Check| self.config.code(check, words);
-        let codes = shape.leading.each_ref().map(code);
-        let mut all = codes.into_iter().fold(Code::NOTHING, Code::union);
-        if shape.has_more_checks() {
-            all = shape.more_checks().iter().map(code).fold(all, Code::union);
-        }
+        let [a, b, c, d] = &shape.leading;
+        let (codes, more) = if shape.is_simple {
+            let code = |check| self.config.simple_code(check, words);
+            ([code(a), code(b), code(c), code(d)], Code::NOTHING)
+        } else {
+            // Only this copy is indexed, and so has to be in memory.
+            let words = *words;
+            let code = |check| self.config.code(check, &words);
+            let more = shape.more_checks().iter().map(code).fold(Code::NOTHING, Code::union);
+            ([code(a), code(b), code(c), code(d)], more)
+        };
+        let all = codes.into_iter().fold(more, Code::union);
         let (mut size, mut literal_size) = (shape.size, shape.literal_size);
         if !all.is_plain() {
             if all.is_invalid() || (all.is_undefined() && !self.accept_undefined) {
@@ -122,13 +146,14 @@ impl Decoder {
             }
         }
         let has_literal_operand = all.literal_size() != 0;
-        let dialect = self.dialect;
+        let Self { dialect, config, .. } = *self;
         Some(Instruction {
             words: *words,
             form,
             shape,
             codes,
             dialect,
+            config,
             size,
             literal_size,
             has_literal_operand,

@@ -1,8 +1,10 @@
 //! From an instruction to LLVM's text.
 
+use std::ops::Range;
+
 use crate::Instruction;
 use crate::rules::{BUFFER, Text};
-use crate::tables::MsbEffect;
+use crate::tables::{MsbEffect, SHORTCUTS, SLOTS};
 
 /// Writes instructions as LLVM 22 prints them, without the leading tab.
 ///
@@ -44,7 +46,7 @@ impl Formatter {
 
     /// Writes the instruction's text at the start of `out` and returns its length. The bytes after
     /// the text are overwritten too. This is the fastest way, since it copies nothing.
-    #[inline]
+    #[inline(always)]
     pub fn write(&mut self, instruction: &Instruction, out: &mut [u8; Self::ROOM]) -> usize {
         write(instruction, &mut self.msb, out)
     }
@@ -56,9 +58,11 @@ impl Default for Formatter {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn write(instruction: &Instruction, msb: &mut u8, out: &mut [u8; BUFFER]) -> usize {
     let Instruction { form, shape, words, .. } = instruction;
+    let is_quiet = words.head() & shape.modifiers == shape.quiet;
+    let end = usize::from(if is_quiet { shape.always_shown } else { shape.slot_count });
     let mut text = Text::new(out);
     let (mnemonic, len) = form.padded_mnemonic();
     text.padded(mnemonic, len);
@@ -68,31 +72,42 @@ fn write(instruction: &Instruction, msb: &mut u8, out: &mut [u8; BUFFER]) -> usi
     if (words.head() & shape.decorations == 0) & !instruction.has_literal_operand & (*msb == 0) {
         text.byte(b' ');
         for code in instruction.codes {
-            text.label(code.name());
+            code.write(&mut text);
         }
         written = usize::from(shape.plain);
         text.back(if written == 0 { 1 } else { 2 });
     }
-    let is_quiet = words.head() & shape.modifiers == shape.quiet;
-    let end = usize::from(if is_quiet { shape.always_shown } else { shape.slot_count });
+    let mut len = text.end();
     if written < end {
-        write_slots(instruction, *msb, written..end, &mut text);
+        // The copy lets the instruction stay in registers on the common path.
+        len = write_slots(&{ *instruction }, *msb, written..end, text);
     }
 
     match form.msb {
         MsbEffect::Keep => {}
-        MsbEffect::Set => *msb = words.short(0) as u8,
+        MsbEffect::Set => *msb = words.from(0) as u8,
         MsbEffect::Clear => *msb = 0,
     }
-    text.end()
+    len
 }
 
-fn write_slots(instruction: &Instruction, msb: u8, range: std::ops::Range<usize>, text: &mut Text) {
-    let context = instruction.context(msb);
-    for &index in &context.chosen[range] {
-        let slot = &context.slots[usize::from(index)];
-        if slot.is_shown(context.words) {
-            slot.write(&context, text);
+#[inline(never)]
+fn write_slots(instruction: &Instruction, msb: u8, range: Range<usize>, mut text: Text) -> usize {
+    let Instruction { words, config, .. } = instruction;
+    for &index in &instruction.shape.slot_indexes()[range] {
+        let (slot, shortcut) = (&SLOTS[usize::from(index)], &SHORTCUTS[usize::from(index)]);
+        if words.head() & shortcut.watched == shortcut.value {
+            let Some(check) = &shortcut.register else { continue };
+            let code = config.code(check, words);
+            if code.is_plain() && msb == 0 {
+                code.write(text.label(&slot.label.0));
+                text.back(2);
+                continue;
+            }
+        }
+        if slot.is_shown(words) {
+            slot.write(&instruction.context(msb), &mut text);
         }
     }
+    text.end()
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::rules::{Context, Dialect, Rule, Words};
-use crate::tables::{self, Code, Form, Shape};
+use crate::tables::{self, Code, Config, Form, Shape};
 use crate::{Family, Flow, Formatter, Modifier, Operand, Value};
 
 /// One instruction. Its operands and text are worked out when they are asked for.
@@ -15,6 +15,7 @@ pub struct Instruction {
     /// What the shape's leading operands name.
     pub(crate) codes: [Code; tables::LEADING],
     pub(crate) dialect: Dialect,
+    pub(crate) config: &'static Config,
     pub(crate) size: u8,
     /// How many of the last bytes are a literal.
     pub(crate) literal_size: u8,
@@ -70,13 +71,13 @@ impl Instruction {
     #[inline]
     pub fn flow(&self) -> Flow {
         match self.form.flow {
-            Flow::Halt if self.words.short(0) & 1 == 0 => Flow::Sequential,
+            Flow::Halt if self.words.from(0) & 1 == 0 => Flow::Sequential,
             flow => flow,
         }
     }
 
     /// Where a direct branch or call leads, given the instruction's own address.
-    #[inline]
+    #[inline(always)]
     pub fn branch_target(&self, address: u64) -> Option<u64> {
         if !matches!(self.form.flow, Flow::Branch | Flow::ConditionalBranch | Flow::Call) {
             return None;
@@ -87,7 +88,6 @@ impl Instruction {
 
     #[inline]
     pub(crate) fn context(&self, msb: u8) -> Context<'_> {
-        let bits = u64::from_le_bytes(self.words.bytes(self.size - self.literal_size));
         Context {
             words: &self.words,
             dialect: self.dialect,
@@ -95,7 +95,7 @@ impl Instruction {
             chosen: self.shape.slot_indexes(),
             names: &tables::NAMES,
             dual: self.form.dual(),
-            literal: bits & !u64::MAX.unbounded_shl(u32::from(self.literal_size) * 8),
+            literal: self.words.literal(self.size, self.literal_size),
             msb,
         }
     }

@@ -20,8 +20,8 @@ impl Buffer {
         &self.bytes[..self.len]
     }
 
-    pub fn clear(&mut self) {
-        self.len = 0;
+    pub fn truncate(&mut self, len: usize) {
+        self.len = self.len.min(len);
     }
 
     /// The bytes after the text. [`Buffer::advance`] makes some of them text.
@@ -60,8 +60,11 @@ impl Buffer {
     pub fn push_hex(&mut self, value: u64, width: usize) {
         let count = (16 - value.leading_zeros() as usize / 4).max(width);
         // A copy of fixed length is cheaper than one of varying length.
-        let digits = (value << (64 - 4 * count)).to_be_bytes().map(|byte| LOWER[usize::from(byte)]);
-        self.room::<16>().copy_from_slice(digits.as_flattened());
+        let (leading, room) = (value << (64 - 4 * count), self.room::<16>());
+        room[..8].copy_from_slice(&hex((leading >> 32) as u32, b'a'));
+        if count > 8 {
+            room[8..].copy_from_slice(&hex(leading as u32, b'a'));
+        }
         self.len += count;
     }
 
@@ -78,24 +81,22 @@ impl fmt::Write for Buffer {
     }
 }
 
-const fn pairs(digits: &[u8; 16]) -> [[u8; 2]; 256] {
-    let mut table = [[0; 2]; 256];
-    let mut byte = 0;
-    while byte < 256 {
-        table[byte] = [digits[byte >> 4], digits[byte & 15]];
-        byte += 1;
-    }
-    table
+/// Eight hex digits, whose letters start at `a`. They are worked out side by side, with no table.
+#[inline(always)]
+fn hex(word: u32, a: u8) -> [u8; 8] {
+    let each = |byte| u64::from_le_bytes([byte; 8]);
+    let mut nibbles = u64::from(word);
+    nibbles = (nibbles | nibbles << 16) & 0x0000_ffff_0000_ffff;
+    nibbles = (nibbles | nibbles << 8) & 0x00ff_00ff_00ff_00ff;
+    nibbles = (nibbles | nibbles << 4) & each(15);
+    let letters = ((nibbles + each(6)) >> 4) & each(1);
+    (nibbles + each(b'0') + letters * u64::from(a - b'0' - 10)).to_be_bytes()
 }
 
-static UPPER: [[u8; 2]; 256] = pairs(b"0123456789ABCDEF");
-static LOWER: [[u8; 2]; 256] = pairs(b"0123456789abcdef");
-
 /// `{:08X}`
-#[inline]
+#[inline(always)]
 pub(super) fn upper_hex(word: u32) -> [u8; 8] {
-    let [[a, b], [c, d], [e, f], [g, h]] = word.to_be_bytes().map(|byte| UPPER[usize::from(byte)]);
-    [a, b, c, d, e, f, g, h]
+    hex(word, b'A')
 }
 
 #[cfg(test)]

@@ -41,7 +41,7 @@ pub(super) fn write(page: &Page, out: &mut dyn Write) -> Result<(), Error> {
             }
         }
         out.write_all(text.as_bytes())?;
-        text.clear();
+        text.truncate(0);
     }
     Ok(())
 }

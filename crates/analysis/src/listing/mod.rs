@@ -4,6 +4,7 @@ mod annotated;
 mod buffer;
 mod intel;
 mod objdump;
+mod objdump_lines;
 mod ordered;
 mod page;
 mod source;

@@ -9,17 +9,11 @@ use gpuobj_object::{CodeObject, Section, SymbolKind, escape};
 use object::elf::SHF_EXECINSTR;
 
 use super::Listing;
-use super::buffer::{Buffer, upper_hex};
+use super::objdump_lines::{Branch, ZERO_RUN, list_run, list_slowly};
 use super::ordered::{self, Sink};
 use crate::code::{WORD, data_directive, last_operand_start};
 use crate::{Error, program};
 
-/// Where the comment starts, with the leading tab counted as one column.
-const COMMENT_COLUMN: usize = 60;
-/// Enough for a tab, an instruction, and its address and encoding.
-const LINE_ROOM: usize = Formatter::ROOM + 128;
-/// This many zero bytes or more are shown as `...`.
-const ZERO_RUN: usize = 8;
 const V2_HEADER_BYTES: usize = 256;
 
 /// A symbol as llvm-objdump sees it: in a relocatable object, every section starts at 0.
@@ -172,6 +166,13 @@ impl Lister<'_> {
     }
 
     fn list_code(&self, chunk: &Chunk, mut offset: usize, sink: &mut Sink) {
+        let address_of = |offset: usize| chunk.section.stated_address.wrapping_add(offset as u64);
+        // Most branches stay inside their chunk, where there is no other symbol to search for.
+        let inside = address_of(chunk.offsets.start + 1)..address_of(chunk.offsets.end);
+        let ends = [inside.start, inside.end.wrapping_sub(1)];
+        let [first, last] = ends.map(|address| self.name_before(chunk.section, address));
+        let own_name = first.filter(|&first| last.is_some_and(|last| std::ptr::eq(first, last)));
+
         let mut formatter = Formatter::new();
         while offset < chunk.offsets.end {
             sink.make_room();
@@ -183,29 +184,38 @@ impl Lister<'_> {
                 offset += own.iter().take_while(|&&byte| byte == 0).count() / WORD * WORD;
                 continue;
             }
-            let address = chunk.section.stated_address.wrapping_add(offset as u64);
-            let decoded = self.decoder.decode(rest);
-            let Ok(instruction) = &decoded else {
+            let address = address_of(offset);
+            let Some(run) = list_run(&self.decoder, &mut formatter, address, rest, own.len(), text)
+            else {
                 let bytes = &rest[..rest.len().min(WORD)];
                 list_slowly(&data_directive(bytes), address, bytes, text);
                 formatter.reset();
                 offset += bytes.len();
                 continue;
             };
-            let bytes = &rest[..instruction.size()];
-            offset += bytes.len();
-            let target = instruction.branch_target(address);
-            if let Some(label) = target.and_then(|target| self.label_at(chunk.section, target)) {
-                let whole = formatter.format(instruction);
-                let start = &whole[..last_operand_start(whole.as_bytes())];
-                list_slowly(&format!("{start}{label}"), address, bytes, text);
-                continue;
+            offset += run.size;
+            let Some(Branch { instruction, target, line_start }) = run.branch else { continue };
+            let name = own_name.filter(|_| inside.contains(&target));
+            if name.is_none()
+                && let Some(label) = self.label_at(chunk.section, target)
+            {
+                let start = offset - instruction.size();
+                let whole = formatter.format(&instruction);
+                let line = format!("{}{label}", &whole[..last_operand_start(whole.as_bytes())]);
+                text.truncate(line_start);
+                list_slowly(&line, address_of(start), &chunk.data[start..offset], text);
+            } else if has_target_comment(&instruction)
+                && let Some(name) = name.or_else(|| self.name_before(chunk.section, target))
+            {
+                text.truncate(text.len() - 1);
+                text.push(" <");
+                text.push(&*name.text);
+                if target != name.address {
+                    text.push("+0x");
+                    text.push_hex(target - name.address, 1);
+                }
+                text.push(">\n");
             }
-            list_instruction(&mut formatter, instruction, address, bytes, text);
-            if let Some(target) = target.filter(|_| has_target_comment(instruction)) {
-                self.name_target(chunk.section, target, text);
-            }
-            text.push("\n");
         }
     }
 
@@ -217,7 +227,8 @@ impl Lister<'_> {
         here.find(|name| name.kind == SymbolKind::NoType).map(|name| &*name.text)
     }
 
-    fn name_target(&self, section: &Section, target: u64, text: &mut Buffer) {
+    /// The symbol from which a branch's target is counted.
+    fn name_before(&self, section: &Section, target: u64) -> Option<&Name<'_>> {
         let preceding = |index: usize| {
             let names = &self.names[index];
             let name = names[..names.partition_point(|name| name.address <= target)].last();
@@ -232,15 +243,7 @@ impl Lister<'_> {
             let nearest = before.chunk_by(|a, b| a.stated_address == b.stated_address).next_back();
             nearest.and_then(|sections| sections.iter().rev().find_map(|s| preceding(s.index)))
         };
-        if let Some(name) = in_section.or_else(|| preceding(self.names.len() - 1)) {
-            text.push(" <");
-            text.push(&*name.text);
-            if target != name.address {
-                text.push("+0x");
-                text.push_hex(target - name.address, 1);
-            }
-            text.push(">");
-        }
+        in_section.or_else(|| preceding(self.names.len() - 1))
     }
 }
 
@@ -248,53 +251,6 @@ impl Lister<'_> {
 /// forks.
 fn has_target_comment(instruction: &Instruction) -> bool {
     instruction.flow() != Flow::Call && instruction.mnemonic() != "s_cbranch_i_fork"
-}
-
-/// Writes a line without its end. Nearly all of the time goes here.
-#[inline]
-fn list_instruction(
-    formatter: &mut Formatter,
-    instruction: &Instruction,
-    address: u64,
-    bytes: &[u8],
-    text: &mut Buffer,
-) {
-    let line = text.room::<LINE_ROOM>();
-    line[0] = b'\t';
-    let room = line[1..].first_chunk_mut().expect("a line has room for an instruction");
-    let end = 1 + formatter.write(instruction, room).min(Formatter::ROOM);
-    line[end..end + COMMENT_COLUMN].fill(b' ');
-    let mut end = end.max(COMMENT_COLUMN);
-    line[end..end + 3].copy_from_slice(b"// ");
-    end += 3;
-    let (high, low) = ((address >> 32) as u32, address as u32);
-    if high == 0 {
-        line[end..end + 4].copy_from_slice(b"0000");
-        end += 4;
-    } else {
-        let digits = &upper_hex(high)[(high.leading_zeros() as usize / 4).min(4)..];
-        line[end..end + digits.len()].copy_from_slice(digits);
-        end += digits.len();
-    }
-    line[end..end + 8].copy_from_slice(&upper_hex(low));
-    line[end + 8] = b':';
-    end += 9;
-    for &word in bytes.as_chunks::<WORD>().0 {
-        line[end] = b' ';
-        line[end + 1..end + 9].copy_from_slice(&upper_hex(u32::from_le_bytes(word)));
-        end += 9;
-    }
-    text.advance(end);
-}
-
-/// Writes a whole line whose text is not the formatter's.
-fn list_slowly(line: &str, address: u64, bytes: &[u8], text: &mut Buffer) {
-    let padding = (COMMENT_COLUMN - 1).saturating_sub(line.len());
-    write!(text, "\t{line}{:padding$}// {address:012X}:", "");
-    let (words, odd) = bytes.as_chunks::<WORD>();
-    words.iter().for_each(|&word| write!(text, " {:08X}", u32::from_le_bytes(word)));
-    odd.iter().for_each(|byte| write!(text, " {byte:02X}"));
-    text.push("\n");
 }
 
 fn list_data(chunk: &Chunk, sink: &mut Sink) {

@@ -29,7 +29,7 @@ impl Queue<'_> {
         if self.error.is_none() {
             self.error = self.out.write_all(text.as_bytes()).err();
         }
-        text.clear();
+        text.truncate(0);
     }
 }
 
@@ -138,7 +138,7 @@ pub(super) fn write<P: Sync>(
 
 /// Groups neighbouring items into pieces whose text fits in a core's cache.
 pub(super) fn pieces<T>(items: &[T], code_bytes: impl Fn(&T) -> usize) -> Vec<&[T]> {
-    const PIECE_CODE_BYTES: usize = 16 << 10;
+    const PIECE_CODE_BYTES: usize = 6 << 10;
     let mut total = 0;
     let ends_piece = |item: &T| {
         total += code_bytes(item);

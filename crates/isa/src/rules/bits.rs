@@ -1,44 +1,60 @@
 //! An instruction's bits, and the fields within them.
 
 /// The bytes at the start of an instruction. Any bit position can be read without a bounds check.
+///
+/// They are stored and read in the same aligned units. A load that spans two recent stores stalls.
 #[derive(Clone, Copy)]
-pub struct Words([u8; 40]);
+pub struct Words([u64; 4]);
 
 impl Words {
     /// The longest instruction: an image instruction with three words of addresses.
     pub const LONGEST: usize = 20;
 
     /// Takes as many bytes as an instruction can have. Missing ones read as zero.
-    #[inline]
+    #[inline(always)]
     pub fn new(bytes: &[u8]) -> Self {
-        let mut words = [0; 40];
-        match bytes.first_chunk::<{ Self::LONGEST }>() {
-            Some(whole) => words[..Self::LONGEST].copy_from_slice(whole),
-            None => words[..bytes.len()].copy_from_slice(bytes),
+        #[cold]
+        fn pad(bytes: &[u8]) -> [u8; Words::LONGEST] {
+            std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0))
         }
-        words[usize::from(Range::ONE.low / 8)] = 1;
-        Self(words)
-    }
-
-    #[inline]
-    pub fn bytes<const N: usize>(&self, offset: u8) -> [u8; N] {
-        *self.0[usize::from(offset & 31)..].first_chunk().unwrap_or(&[0; N])
+        let padded;
+        let whole = match bytes.first_chunk::<{ Self::LONGEST }>() {
+            Some(whole) => whole,
+            None => {
+                padded = pad(bytes);
+                &padded
+            }
+        };
+        let unit = |at: usize| u64::from_le_bytes(whole.as_chunks().0[at]);
+        let tail = u32::from_le_bytes(whole.as_chunks().0[4]);
+        Self([unit(0), unit(1), tail.into(), 1 << (Range::ONE.low % 64)])
     }
 
     /// The bits that tell one form of an opcode from another.
-    #[inline]
+    #[inline(always)]
     pub fn head(&self) -> u128 {
-        u128::from_le_bytes(self.bytes(0))
+        u128::from(self.0[0]) | u128::from(self.0[1]) << 64
     }
 
-    /// At least 9 bits from position `low` on, which is enough for any register.
+    /// The bits from position `low` up to the next multiple of 64.
+    #[inline(always)]
+    pub fn from(&self, low: u8) -> u64 {
+        self.0[usize::from(low / 64)] >> (low % 64)
+    }
+
+    /// The 4 or 8 bytes that end at byte `end`, or 0 for any other size.
     #[inline]
-    pub fn short(&self, low: u8) -> u16 {
-        u16::from_le_bytes(self.bytes(low / 8)) >> (low % 8)
+    pub fn literal(&self, end: u8, size: u8) -> u64 {
+        let word = |back: u8| self.from(end.wrapping_sub(back).wrapping_mul(8)) & 0xffff_ffff;
+        match size {
+            4 => word(4),
+            8 => word(8) | word(4) << 32,
+            _ => 0,
+        }
     }
 }
 
-/// Up to 32 adjacent bits.
+/// Up to 32 adjacent bits, with no multiple of 64 between them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Range {
     pub low: u8,
@@ -59,8 +75,7 @@ impl Range {
 
     #[inline]
     pub fn get(self, words: &Words) -> u32 {
-        let bits = u64::from_le_bytes(words.bytes(self.low / 8)) >> (self.low % 8);
-        (bits & ((1 << (self.width & 63)) - 1)) as u32
+        (words.from(self.low) & ((1 << (self.width & 63)) - 1)) as u32
     }
 
     /// Its bits within [`Words::head`].
@@ -76,8 +91,11 @@ pub struct Field(pub [Range; 4]);
 impl Field {
     pub const NONE: Self = Self([Range::NONE; 4]);
 
-    /// `None` if there are too many ranges.
+    /// `None` if there are too many ranges, or one crosses a multiple of 64.
     pub fn new(ranges: &[Range]) -> Option<Self> {
+        if ranges.iter().any(|range| range.low % 64 + range.width > 64) {
+            return None;
+        }
         let mut field = Self::NONE;
         field.0.get_mut(..ranges.len())?.copy_from_slice(ranges);
         Some(field)

@@ -16,6 +16,13 @@ pub struct Encoding {
     pub start: u32,
 }
 
+/// An opcode's first form, and that form's shape, so that the two are loaded side by side.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Opcode {
+    pub form: u16,
+    pub shape: u16,
+}
+
 /// One way in which an opcode can be encoded, with its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Form {
@@ -50,6 +57,8 @@ pub struct Shape {
     pub quiet: u128,
     /// The checks of the `plain` operands, padded with ones that name nothing.
     pub leading: [Check; LEADING],
+    /// Whether there are no more checks, and each of these is one run of bits in the first 64.
+    pub is_simple: bool,
     pub first_slot: u32,
     /// The checks of the remaining register operands.
     pub first_check: u16,
@@ -66,6 +75,16 @@ pub struct Shape {
     pub family: Family,
 }
 
+/// What lets the formatter deal with a slot without applying its rule.
+#[derive(Clone, Copy, Debug)]
+pub struct Shortcut {
+    /// It applies while the `watched` bits of the first 16 bytes have `value`.
+    pub watched: u128,
+    pub value: u128,
+    /// Where to look up the name of a register with no sign or bars. `None` leaves the slot out.
+    pub register: Option<Check>,
+}
+
 /// Where a register operand's code is: a run of bits, and one more bit above them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Check {
@@ -76,7 +95,8 @@ pub struct Check {
     pub top_weight: u16,
 }
 
-/// What an operand's code names: the index of its label, or one of the flags above that.
+/// What an operand's code names: the index of its label, or one of the flags above that. The top byte
+/// is the label's length, so that the place of the next is known before this one is loaded.
 #[derive(Clone, Copy)]
 pub struct Code(pub u32);
 
@@ -88,6 +108,11 @@ impl Code {
     pub const INVALID: Self = Self(1 << 18);
     pub const UNDEFINED: Self = Self(1 << 19);
 
+    #[allow(dead_code, reason = "the build script calls it")]
+    pub fn labelled(index: u16, len: u8) -> Self {
+        Self(u32::from(index) | u32::from(len) << 24)
+    }
+
     /// Has the flags of both.
     #[inline]
     pub fn union(self, other: Self) -> Self {
@@ -96,7 +121,7 @@ impl Code {
 
     #[inline]
     pub fn is_plain(self) -> bool {
-        self.0 < Self::LITERAL.0
+        self.0 & 0xff << 16 == 0
     }
 
     #[inline]

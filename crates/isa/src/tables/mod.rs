@@ -2,7 +2,7 @@
 //!
 //! They hold indexes and no pointers, so loading the program touches none of their pages.
 
-use crate::rules::{Dialect, Name, Slot, Words};
+use crate::rules::{Dialect, Name, Slot, Text, Words};
 use crate::{Family, Flow};
 
 mod layout;
@@ -16,8 +16,8 @@ macro_rules! blob {
     };
 }
 
-/// For each opcode of each encoding, the index of its first form.
-static OPCODES: &[[u8; 2]] = blob!("opcodes.bin").as_chunks().0;
+/// For each opcode of each encoding, an [`Opcode`].
+static OPCODES: &[[u8; 4]] = blob!("opcodes.bin").as_chunks().0;
 /// For each code of each class, a [`Code`].
 static CODES: &[[u8; 4]] = blob!("codes.bin").as_chunks().0;
 /// Labels for registers and inline constants, each with a comma and a space after it.
@@ -30,8 +30,7 @@ static MNEMONICS: &str = include_str!(concat!(env!("OUT_DIR"), "/mnemonics.txt")
 /// The tables of one processor in one mode.
 pub(crate) struct Config {
     /// The encoding, by the first word's upper nine bits.
-    prefixes: [u8; 512],
-    encodings: [Encoding; 32],
+    encodings: [Encoding; 512],
     /// Where each class starts in [`CODES`].
     classes: [u32; 256],
 }
@@ -41,27 +40,50 @@ pub(crate) fn config(dialect: Dialect) -> &'static Config {
 }
 
 impl Config {
-    /// The forms that an instruction may have, up to the one that [`Form::is_last`].
-    #[inline]
-    pub fn forms(&self, word: u32) -> &'static [Form] {
-        let encoding = &self.encodings[usize::from(self.prefixes[word as usize >> 23]) % 32];
+    #[inline(always)]
+    pub fn opcode(&self, word: u32) -> Opcode {
+        let encoding = &self.encodings[word as usize >> 23];
         let opcode = word >> (encoding.shift % 32) & u32::from(encoding.mask);
-        &FORMS[u16::from_le_bytes(OPCODES[(encoding.start + opcode) as usize]).into()..]
+        let [a, b, c, d] = OPCODES[(encoding.start + opcode) as usize];
+        Opcode { form: u16::from_le_bytes([a, b]), shape: u16::from_le_bytes([c, d]) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn code(&self, check: &Check, words: &Words) -> Code {
-        let top = 0u16.wrapping_sub(words.short(check.top) & 1) & check.top_weight;
-        let code = words.short(check.low) & check.mask | top;
+        let top = (words.from(check.top) as u16 & 1) * check.top_weight;
+        self.look_up(check, words.from(check.low) as u16 & check.mask | top)
+    }
+
+    /// [`Config::code`] for a shape that [`Shape::is_simple`].
+    #[inline(always)]
+    pub fn simple_code(&self, check: &Check, words: &Words) -> Code {
+        self.look_up(check, words.from(check.low % 64) as u16 & check.mask)
+    }
+
+    #[inline(always)]
+    fn look_up(&self, check: &Check, code: u16) -> Code {
         let index = self.classes[usize::from(check.class)] + u32::from(code);
         Code(u32::from_le_bytes(CODES[index as usize]))
     }
 }
 
+impl Opcode {
+    #[inline(always)]
+    pub fn first(self) -> (&'static Form, &'static Shape) {
+        (&FORMS[usize::from(self.form)], &SHAPES[usize::from(self.shape)])
+    }
+
+    /// The forms that an instruction may have, up to the one that [`Form::is_last`].
+    pub fn forms(self) -> &'static [Form] {
+        &FORMS[usize::from(self.form)..]
+    }
+}
+
 impl Code {
+    /// Adds the name, a comma and a space.
     #[inline]
-    pub fn name(self) -> &'static [u8; 32] {
-        &OPERANDS[usize::from(self.0 as u16)]
+    pub fn write(self, text: &mut Text) {
+        text.padded(&OPERANDS[usize::from(self.0 as u16)], (self.0 >> 24) as usize);
     }
 }
 
@@ -89,11 +111,6 @@ impl Form {
 }
 
 impl Shape {
-    #[inline]
-    pub fn has_more_checks(&self) -> bool {
-        self.check_count != 0
-    }
-
     #[inline]
     pub fn more_checks(&self) -> &'static [Check] {
         &CHECKS[self.first_check.into()..][..self.check_count.into()]
