@@ -63,7 +63,7 @@ fn compare(processor: &str, code: &[u8]) {
     let decoder = Decoder::new(processor.parse().unwrap());
     let (mut formatter, mut text) = (Formatter::new(), [0; Formatter::ROOM]);
     let allocations = ALLOCATIONS.load(Ordering::Relaxed);
-    let ours = bench::best_of(20, || {
+    let ours = bench::best_of(60, || {
         bench::function(|| {
             let count = walk(code, |bytes| {
                 decoder.decode(bytes).map_or(0, |instruction| {

@@ -28,7 +28,7 @@ use std::{env, fs};
 use family::Family;
 use flow::Flow;
 use gpuobj_target::Processor;
-use layout::{Encoding, Form, LONGEST_MNEMONIC, Opcode};
+use layout::{Encoding, Form, LONGEST_MNEMONIC};
 use pool::{Pool, Runs};
 use rules::{Dialect, Label, syntax};
 use shapes::Shapes;
@@ -41,7 +41,7 @@ struct Index {
     mnemonics: Runs<u8>,
     duals: Pool<Label>,
     forms: Runs<Form>,
-    opcodes: Runs<Opcode>,
+    opcodes: Runs<layout::Candidate>,
     /// The first form of each list of rows that has been laid out.
     chains: HashMap<(Family, Vec<usize>), u16>,
 }
@@ -107,11 +107,11 @@ impl Index {
         for (index, row) in source.rows(encoding.family, dialect) {
             rows.entry(row.opcode % (1 << range.width)).or_default().push(index);
         }
-        let mut table = vec![Opcode::default(); 1 << range.width];
+        let mut table = vec![layout::Candidate::default(); 1 << range.width];
         for (opcode, rows) in rows {
             let form = self.chain(source, encoding, rows, dialect);
             table[opcode as usize] =
-                Opcode { form, shape: self.forms.items[usize::from(form)].shape };
+                layout::Candidate { form, shape: self.forms.items[usize::from(form)].shape };
         }
         let start = narrow(self.opcodes.add(&table));
         Encoding { shift: range.low, mask: narrow(table.len() - 1), start }
@@ -155,7 +155,7 @@ fn main() {
     let variant = syntax::Variant { size: 0, mask: 0, value: 1, slots: Vec::new() };
     let nothing = index.form(Family::Sopp, &Candidate { mnemonic: "", variant });
     index.forms.add(&[Form { is_last: true, ..nothing }]);
-    index.opcodes.add(&[Opcode::default()]);
+    index.opcodes.add(&[layout::Candidate::default()]);
 
     let dialects: Vec<Dialect> = Processor::all().flat_map(Dialect::modes).collect();
     let encodings: Vec<_> =

@@ -4,7 +4,7 @@ use gpuobj_target::{Processor, WaveSize};
 
 use crate::Instruction;
 use crate::rules::{Dialect, Words};
-use crate::tables::{self, Code, Config, Form, Shape};
+use crate::tables::{self, Candidate, Code, Config, Form, Shape};
 
 /// Decodes the instructions of one processor. Making one costs nothing.
 #[derive(Clone, Copy)]
@@ -70,45 +70,37 @@ impl Decoder {
     #[inline(always)]
     pub fn decode(&self, bytes: &[u8]) -> Result<Instruction, DecodeError> {
         let words = Words::new(bytes);
-        // Nearly always the first form fits, and the search stays out of the caller's code.
-        let (mut form, mut shape) = self.config.opcode(words.from(0) as u32).first();
+        let mut candidate = self.config.candidate(words.from(0) as u32);
         loop {
+            let (form, shape) = candidate.get();
             if words.head() & shape.mask == shape.value
                 && let Some(instruction) = self.decode_as(form, shape, &words)
                 && instruction.size() <= bytes.len()
             {
                 return Ok(instruction);
             }
-            form = self.search(bytes)?;
-            shape = form.shape();
+            candidate = candidate.next().ok_or_else(|| self.diagnose(bytes))?;
         }
     }
 
-    /// The first form that fits.
-    #[inline(never)]
-    fn search(&self, bytes: &[u8]) -> Result<&'static Form, DecodeError> {
+    /// Why no form fits.
+    #[cold]
+    fn diagnose(&self, bytes: &[u8]) -> DecodeError {
         let words = Words::new(bytes);
-        let mut error = if bytes.len() < 4 { DecodeError::Truncated } else { DecodeError::Invalid };
-        for form in self.config.opcode(words.from(0) as u32).forms() {
-            let shape = form.shape();
+        let is_cut_off = |(form, shape): (&'static Form, &'static Shape)| {
             let differences = words.head() & shape.mask ^ shape.value;
-            if bytes.len() < shape.size.into() {
-                if differences & present(bytes) == 0 {
-                    error = DecodeError::Truncated;
-                }
-            } else if differences == 0
-                && let Some(instruction) = self.decode_as(form, shape, &words)
-            {
-                if instruction.size() <= bytes.len() {
-                    return Ok(form);
-                }
-                error = DecodeError::Truncated;
+            match bytes.len() < shape.size.into() {
+                true => differences & present(bytes) == 0,
+                false => differences == 0 && self.decode_as(form, shape, &words).is_some(),
             }
-            if form.is_last {
-                break;
-            }
+        };
+        let first = self.config.candidate(words.from(0) as u32);
+        let candidates = std::iter::successors(Some(first), |candidate| candidate.next());
+        if bytes.len() < 4 || candidates.map(Candidate::get).any(is_cut_off) {
+            DecodeError::Truncated
+        } else {
+            DecodeError::Invalid
         }
-        Err(error)
     }
 
     /// Checks each register operand, and finds the literal.

@@ -16,9 +16,9 @@ pub struct Encoding {
     pub start: u32,
 }
 
-/// An opcode's first form, and that form's shape, so that the two are loaded side by side.
+/// A form to try, with its shape, so that the two are loaded side by side.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct Opcode {
+pub struct Candidate {
     pub form: u16,
     pub shape: u16,
 }

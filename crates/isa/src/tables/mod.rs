@@ -16,7 +16,7 @@ macro_rules! blob {
     };
 }
 
-/// For each opcode of each encoding, an [`Opcode`].
+/// For each opcode of each encoding, its first [`Candidate`].
 static OPCODES: &[[u8; 4]] = blob!("opcodes.bin").as_chunks().0;
 /// For each code of each class, a [`Code`].
 static CODES: &[[u8; 4]] = blob!("codes.bin").as_chunks().0;
@@ -40,12 +40,13 @@ pub(crate) fn config(dialect: Dialect) -> &'static Config {
 }
 
 impl Config {
+    /// The first form that an instruction may have.
     #[inline(always)]
-    pub fn opcode(&self, word: u32) -> Opcode {
+    pub fn candidate(&self, word: u32) -> Candidate {
         let encoding = &self.encodings[word as usize >> 23];
         let opcode = word >> (encoding.shift % 32) & u32::from(encoding.mask);
         let [a, b, c, d] = OPCODES[(encoding.start + opcode) as usize];
-        Opcode { form: u16::from_le_bytes([a, b]), shape: u16::from_le_bytes([c, d]) }
+        Candidate { form: u16::from_le_bytes([a, b]), shape: u16::from_le_bytes([c, d]) }
     }
 
     #[inline(always)]
@@ -67,15 +68,17 @@ impl Config {
     }
 }
 
-impl Opcode {
+impl Candidate {
     #[inline(always)]
-    pub fn first(self) -> (&'static Form, &'static Shape) {
+    pub fn get(self) -> (&'static Form, &'static Shape) {
         (&FORMS[usize::from(self.form)], &SHAPES[usize::from(self.shape)])
     }
 
-    /// The forms that an instruction may have, up to the one that [`Form::is_last`].
-    pub fn forms(self) -> &'static [Form] {
-        &FORMS[usize::from(self.form)..]
+    /// The same opcode's next form.
+    #[inline(always)]
+    pub fn next(self) -> Option<Self> {
+        let form = self.form + 1;
+        (!self.get().0.is_last).then(|| Self { form, shape: FORMS[usize::from(form)].shape })
     }
 }
 
@@ -88,11 +91,6 @@ impl Code {
 }
 
 impl Form {
-    #[inline]
-    pub fn shape(&self) -> &'static Shape {
-        &SHAPES[usize::from(self.shape)]
-    }
-
     #[inline]
     pub fn mnemonic(&self) -> &'static str {
         &MNEMONICS[self.mnemonic as usize..][..self.mnemonic_len.into()]
