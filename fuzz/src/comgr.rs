@@ -34,6 +34,9 @@ const TEXTS: [&[u8]; 10] = [
 /// A script of calls, and then the bytes that they put in data objects.
 pub fn comgr(input: &[u8]) {
     let Some((script, payload)) = input.split_at_checked(SCRIPT_BYTES) else { return };
+    if payload.is_empty() {
+        return;
+    }
     let mut client = Client::new(payload).unwrap();
     for &call in script.as_chunks().0 {
         ok(client.call(call));
