@@ -82,7 +82,7 @@ fn host(library: &Path, job: &[&str]) -> Command {
 fn reported_cost(host: &mut Command) -> Cost {
     let report = host.text();
     let mut times = report.split_whitespace().map(|n| Duration::from_nanos(n.parse().unwrap()));
-    Cost { cpu: times.next().unwrap(), wall: times.next().unwrap(), resident: 0 }
+    Cost { cpu: times.next().unwrap(), wall: times.next().unwrap() }
 }
 
 /// Writes rocSPARSE's largest code object for the target, and its text section.

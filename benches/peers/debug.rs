@@ -50,12 +50,18 @@ fn summarize(entry: &Entry, count: usize, vgprs: u32) {
     let cost = best_of(3, || {
         bench::process(Command::new(env!("CARGO_BIN_EXE_gpuobj")).arg("core").arg(&path))
     });
+    // A child of this process would count this one's pages in its peak.
+    let report = dir.path().join("peak");
+    let mut time = Command::new("time");
+    time.args(["-f", "%M", "-o"]).arg(&report).args([env!("CARGO_BIN_EXE_gpuobj"), "core"]);
+    bench::process(time.arg(&path));
+    let kilobytes: u64 = std::fs::read_to_string(report).unwrap().trim().parse().unwrap();
     println!(
         "summarize {count} waves in a dump of {} MB, with source lines\n    gpuobj {:.2?} CPU, {:.2?} wall, {} MB resident",
         path.metadata().unwrap().len() / 1_000_000,
         cost.cpu,
         cost.wall,
-        cost.resident / 1_000_000,
+        kilobytes * 1024 / 1_000_000,
     );
 }
 

@@ -104,7 +104,7 @@ impl<'a> Client<'a> {
                 black_box((symbolizer.code(address), symbolizer.data(address)));
             }
             16 => {
-                Disassembler::new(pick(&TEXTS[..3], handle))?.disassemble(tail, address, |_| ())?
+                Disassembler::new(pick(&TEXTS[..3], handle))?.disassemble(tail, address)?;
             }
             17 => self.nodes.push(data.metadata()?),
             18 => self.nodes.push(MetadataNode::of_isa(text)?),

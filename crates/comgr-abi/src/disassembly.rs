@@ -17,7 +17,7 @@ type PrintAddress = extern "C" fn(address: u64, user: *mut c_void);
 #[repr(C)]
 struct DisassemblyInfo(u64);
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct Client {
     disassembler: Disassembler,
     read: ReadMemory,
@@ -29,18 +29,20 @@ static CLIENTS: HandleTable<Client> = HandleTable::new(HandleKind::DisassemblyIn
 static DESTROYED: AtomicU64 = AtomicU64::new(0);
 
 impl DisassemblyInfo {
-    /// Taking the table's lock costs a fifth of an instruction's time. So each thread remembers its
-    /// last client, until any is destroyed.
-    #[inline]
-    fn client(self) -> Result<Client> {
-        thread_local!(static LAST: Cell<Option<((u64, u64), Client)>> = const { Cell::new(None) });
+    /// Taking the table's lock costs a fifth of an instruction's time. So each thread keeps a copy of
+    /// its last client, until any is destroyed. A call from inside a callback makes another.
+    #[inline(always)]
+    fn with_client(self, work: impl FnOnce(&mut Client) -> Result<()>) -> Result<()> {
+        type Kept = Box<((u64, u64), Client)>;
+        thread_local!(static LAST: Cell<Option<Kept>> = const { Cell::new(None) });
         let key = (self.0, DESTROYED.load(Ordering::Acquire));
-        if let Some((_, client)) = LAST.get().filter(|&(last, _)| last == key) {
-            return Ok(client);
-        }
-        let client = CLIENTS.with(self.0, |client| *client)?;
-        LAST.set(Some((key, client)));
-        Ok(client)
+        let mut kept = match LAST.try_with(Cell::take) {
+            Ok(Some(kept)) if kept.0 == key => kept,
+            _ => CLIENTS.with(self.0, |client| Box::new((key, client.clone())))?,
+        };
+        let result = work(&mut kept.1);
+        _ = LAST.try_with(|last| last.set(Some(kept)));
+        result
     }
 }
 
@@ -82,23 +84,25 @@ extern "C" fn amd_comgr_disassemble_instruction(
     size: Out<u64>,
 ) -> Status {
     guard(|| {
-        let client = info.client()?;
-        if size.is_null() {
-            return Err(null());
-        }
-        let mut buffer = [0; Disassembler::READ_SIZE];
-        let count = (client.read)(address, buffer.as_mut_ptr().cast(), buffer.len() as u64, user);
-        let bytes = buffer.get(..count as usize).filter(|bytes| !bytes.is_empty());
-        let bytes = bytes.ok_or_else(|| Error::failed("the callback read nothing, or too much"))?;
-        // Callers step over what can't be decoded by the size that comes with the error.
-        size.set(count.min(4))?;
-        client.disassembler.disassemble(bytes, address, |instruction| {
+        info.with_client(|client| {
+            if size.is_null() {
+                return Err(null());
+            }
+            let mut buffer = [0; Disassembler::READ_SIZE];
+            let count =
+                (client.read)(address, buffer.as_mut_ptr().cast(), buffer.len() as u64, user);
+            let bytes = buffer.get(..count as usize).filter(|bytes| !bytes.is_empty());
+            let bytes =
+                bytes.ok_or_else(|| Error::failed("the callback read nothing, or too much"))?;
+            // Callers step over what can't be decoded by the size that comes with the error.
+            size.set(count.min(4))?;
+            let instruction = client.disassembler.disassemble(bytes, address)?;
             size.set(instruction.size)?;
             (client.print)(instruction.text_with_nul.as_ptr().cast(), user);
             if let Some(target) = instruction.branch_target {
                 (client.annotate)(target, user);
             }
             Ok(())
-        })?
+        })
     })
 }

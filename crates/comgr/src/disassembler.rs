@@ -5,9 +5,13 @@ use gpuobj_isa::{Decoder, Formatter, Instruction};
 use crate::isa::IsaName;
 use crate::{Error, Result};
 
-/// Gives single instructions in LLVM's text. It keeps no state between them.
-#[derive(Clone, Copy, Debug)]
-pub struct Disassembler(Decoder);
+/// Gives single instructions in LLVM's text. Each is decoded as if it were the first.
+#[derive(Clone, Debug)]
+pub struct Disassembler {
+    decoder: Decoder,
+    /// A tab, the last instruction's text and a NUL. It is kept, since clearing it takes time.
+    text: [u8; 1 + Formatter::ROOM + 1],
+}
 
 /// An instruction.
 #[derive(Clone, Copy, Debug)]
@@ -22,9 +26,9 @@ pub struct Disassembled<'a> {
 }
 
 /// The target that LLVM reports. It looks only at the first operand, and so misses `s_call_b64`.
-#[inline]
+#[inline(always)]
 pub(crate) fn annotated_target(instruction: &Instruction, address: u64) -> Option<u64> {
-    instruction.branch_target(address).filter(|_| instruction.operands().len() == 1)
+    instruction.branch_target(address).filter(|_| { *instruction }.operands().len() == 1)
 }
 
 impl Disassembler {
@@ -33,27 +37,21 @@ impl Disassembler {
 
     /// A disassembler for an ISA name, with its default wave size.
     pub fn new(isa: &[u8]) -> Result<Self> {
-        Ok(Self(Decoder::new(IsaName::parse(isa)?.target.processor())))
+        let decoder = Decoder::new(IsaName::parse(isa)?.target.processor());
+        Ok(Self { decoder, text: [b'\t'; _] })
     }
 
-    /// Calls `visit` with the instruction at the start of `bytes`, which lie at `address`.
+    /// The instruction at the start of `bytes`, which lie at `address`.
     #[inline]
-    pub fn disassemble<R>(
-        &self,
-        bytes: &[u8],
-        address: u64,
-        visit: impl FnOnce(Disassembled) -> R,
-    ) -> Result<R> {
-        let instruction = self.0.decode(bytes).map_err(Error::failed)?;
-        let mut text = [0; 1 + Formatter::ROOM + 1];
-        let [tab, room @ .., _] = &mut text;
-        *tab = b'\t';
+    pub fn disassemble(&mut self, bytes: &[u8], address: u64) -> Result<Disassembled<'_>> {
+        let instruction = self.decoder.decode(bytes).map_err(Error::failed)?;
+        let [_, room @ .., _] = &mut self.text;
         let end = 1 + Formatter::new().write(&instruction, room);
-        text[end] = 0;
-        Ok(visit(Disassembled {
+        self.text[end] = 0;
+        Ok(Disassembled {
             size: instruction.size() as u64,
-            text_with_nul: &text[..=end],
+            text_with_nul: &self.text[..=end],
             branch_target: annotated_target(&instruction, address),
-        }))
+        })
     }
 }

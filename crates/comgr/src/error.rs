@@ -32,8 +32,12 @@ impl Status {
 
 /// A failed call.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{cause}")]
-pub struct Error {
+#[error("{}", .0.cause)]
+pub struct Error(Box<Failure>);
+
+/// Boxed, so that the result of a call that succeeds fits in registers.
+#[derive(Clone, Debug)]
+struct Failure {
     status: Status,
     cause: Cow<'static, str>,
 }
@@ -42,30 +46,35 @@ pub struct Error {
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
+    #[cold]
+    fn new(status: Status, cause: impl Into<Cow<'static, str>>) -> Self {
+        Self(Box::new(Failure { status, cause: cause.into() }))
+    }
+
     /// An error with [`Status::InvalidArgument`].
     #[doc(hidden)]
     pub fn invalid(cause: impl Into<Cow<'static, str>>) -> Self {
-        Self { status: Status::InvalidArgument, cause: cause.into() }
+        Self::new(Status::InvalidArgument, cause)
     }
 
     /// An error with [`Status::Error`].
     #[doc(hidden)]
     pub fn failed(cause: impl Display) -> Self {
-        Self { status: Status::Error, cause: cause.to_string().into() }
+        Self::new(Status::Error, cause.to_string())
     }
 
     pub(crate) fn exhausted(cause: &'static str) -> Self {
-        Self { status: Status::OutOfResources, cause: cause.into() }
+        Self::new(Status::OutOfResources, cause)
     }
 
     /// The same cause under [`Status::InvalidArgument`]. comgr's functions disagree on which of the
     /// two statuses damaged contents get.
     pub(crate) fn into_invalid(self) -> Self {
-        Self { status: Status::InvalidArgument, ..self }
+        Self::invalid(self.0.cause)
     }
 
     /// The status that a C caller sees.
     pub fn status(&self) -> Status {
-        self.status
+        self.0.status
     }
 }

@@ -1,5 +1,6 @@
 //! Metadata trees as comgr shows them: maps in the order of their keys, and every scalar as a string.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::cmp::Ordering;
 use std::fmt::Write;
@@ -45,8 +46,8 @@ pub(crate) struct Document {
 
 enum Entry {
     Owned(Arc<Document>, NodeId),
-    /// A map's keys and values, while they are being visited.
-    Lent(Arc<Document>, Vec<[NodeId; 2]>),
+    /// A map's keys and values, in the file's order, while they are being visited.
+    Lent(Arc<Document>, NodeId),
 }
 
 /// The key and the value that a callback has been given.
@@ -91,16 +92,23 @@ impl Document {
     }
 
     /// Calls `visit` with a scalar's text.
-    #[inline]
-    fn spell<R>(&self, scalar: Node, visit: impl FnOnce(&str) -> R) -> R {
-        match (scalar.value(), self.is_yaml_note) {
-            (Value::String(text), false) => visit(text),
-            (Value::String(text), true) => visit(as_llvm_reads_yaml(text)),
-            (Value::Unsigned(number), _) => visit(itoa::Buffer::new().format(number)),
-            (Value::Bool(value), false) => visit(if value { "1" } else { "0" }),
-            (Value::Float(number), _) => visit(&scientific(number)),
-            _ => visit(&scalar.to_text()),
+    #[inline(always)]
+    fn spell<R>(&self, scalar: Node, visit: impl FnOnce(&str) -> R) -> Result<R> {
+        match scalar.value() {
+            Value::String(text) if !self.is_yaml_note => Ok(visit(text)),
+            Value::Unsigned(number) => Ok(visit(itoa::Buffer::new().format(number))),
+            _ => Ok(visit(&self.spell_slowly(scalar)?)),
         }
+    }
+
+    #[inline(never)]
+    fn spell_slowly<'a>(&self, scalar: Node<'a>) -> Result<Cow<'a, str>> {
+        Ok(match expect(scalar, MetadataKind::String)?.value() {
+            Value::String(text) => as_llvm_reads_yaml(text).into(),
+            Value::Bool(value) if !self.is_yaml_note => if value { "1" } else { "0" }.into(),
+            Value::Float(number) => scientific(number).into(),
+            _ => scalar.to_text(),
+        })
     }
 }
 
@@ -127,6 +135,7 @@ fn scientific(number: f64) -> String {
 }
 
 /// The order of a map's keys: by type, and then by value.
+#[inline]
 fn compare_keys(a: Node, b: Node) -> Ordering {
     let rank = |node: Node| match node.value() {
         Value::Signed(number) => (0, number.into()),
@@ -143,15 +152,16 @@ fn compare_keys(a: Node, b: Node) -> Ordering {
     }
 }
 
-fn sorted_entries(map: Node) -> Vec<[NodeId; 2]> {
-    let ids = |(key, value): (Node, Node)| [key.id(), value.id()];
-    // LLVM writes MessagePack in this order.
-    if map.entries().is_sorted_by(|a, b| compare_keys(a.0, b.0).is_le()) {
-        return map.entries().map(ids).collect();
+/// The indexes of a map's entries in the order of their keys, or none if they are in that order, as
+/// LLVM writes them.
+fn reordering(map: Node) -> Vec<usize> {
+    let keys = || map.entries().map(|(key, _)| key);
+    if keys().is_sorted_by(|&a, &b| compare_keys(a, b).is_le()) {
+        return Vec::new();
     }
-    let mut entries: Vec<_> = map.entries().collect();
-    entries.sort_by(|a, b| compare_keys(a.0, b.0));
-    entries.into_iter().map(ids).collect()
+    let mut keys: Vec<_> = keys().enumerate().collect();
+    keys.sort_by(|a, b| compare_keys(a.1, b.1));
+    keys.into_iter().map(|(index, _)| index).collect()
 }
 
 #[inline]
@@ -197,23 +207,29 @@ impl MetadataNode {
         TABLE.remove_if(self.0, |entry| matches!(entry, Entry::Owned(..))).map(drop)
     }
 
-    #[inline]
+    #[inline(always)]
     fn with<R>(self, read: impl Fn(&Arc<Document>, Node) -> Result<R>) -> Result<R> {
-        let visited = VISIT.try_with(|visit| {
-            let visit = visit.borrow();
-            let Visit { document, nodes } = visit.as_ref()?;
-            let &(_, id) = nodes.iter().find(|&&(handle, _)| handle == self)?;
-            Some(read(document, document.tree.node(id)?))
-        });
-        if let Ok(Some(answer)) = visited {
-            return answer;
-        }
+        let visited = VISIT.try_with(
+            #[inline(always)]
+            |visit| {
+                let visit = visit.borrow();
+                let Visit { document, nodes } = visit.as_ref()?;
+                let &(_, id) = nodes.iter().find(|&&(handle, _)| handle == self)?;
+                Some(read(document, document.tree.node(id)?))
+            },
+        );
+        if let Ok(Some(answer)) = visited { answer } else { self.with_locked(read) }
+    }
+
+    #[inline(never)]
+    fn with_locked<R>(self, read: impl Fn(&Arc<Document>, Node) -> Result<R>) -> Result<R> {
         TABLE.with_position(self.0, |entry, position| {
-            let (document, id) = match &*entry {
-                Entry::Owned(document, id) => (document, Some(id)),
-                Entry::Lent(document, entries) => (document, entries.as_flattened().get(position)),
-            };
-            let node = id.and_then(|&id| document.tree.node(id));
+            let (Entry::Owned(document, id) | Entry::Lent(document, id)) = &*entry;
+            let mut node = document.tree.node(*id);
+            if matches!(entry, Entry::Lent(..)) {
+                let pair = node.and_then(|map| map.entry(position / 2));
+                node = pair.map(|(key, value)| [key, value][position % 2]);
+            }
             read(document, node.ok_or_else(|| TABLE.not_live())?)
         })?
     }
@@ -234,9 +250,10 @@ impl MetadataNode {
     /// Calls `visit` with a scalar's text. `visit` must not use any metadata node.
     #[inline]
     pub fn with_text<R>(self, visit: impl Fn(&[u8]) -> R) -> Result<R> {
-        self.with(|document, node| {
-            Ok(document.spell(expect(node, MetadataKind::String)?, |text| visit(text.as_bytes())))
-        })
+        self.with(
+            #[inline(always)]
+            |document, node| document.spell(node, |text| visit(text.as_bytes())),
+        )
     }
 
     /// The number of a map's entries.
@@ -246,20 +263,23 @@ impl MetadataNode {
 
     /// Calls `visit` with each key and value of a map. Those handles last until this returns.
     pub fn for_each_entry(self, mut visit: impl FnMut(Self, Self)) -> Result<()> {
-        let (document, entries) = self.with(|document, node| {
-            Ok((Arc::clone(document), sorted_entries(expect(node, MetadataKind::Map)?)))
+        let (document, id) = self.with(|document, node| {
+            Ok((Arc::clone(document), expect(node, MetadataKind::Map)?.id()))
         })?;
-        let lent = Entry::Lent(Arc::clone(&document), entries.clone());
-        let lease = TABLE.lease(lent, 2 * entries.len())?;
-        let Some(&[key, value]) = entries.first() else { return Ok(()) };
-        let nodes = [(Self(lease.handle(0)), key), (Self(lease.handle(1)), value)];
+        let map = document.tree.node(id).ok_or_else(|| TABLE.not_live())?;
+        let (order, count) = (reordering(map), map.entries().len());
+        let lease = TABLE.lease(Entry::Lent(Arc::clone(&document), id), 2 * count)?;
+        let nodes = [(self, id); 2];
         // `VISIT` is gone while a thread ends, and then the table answers.
-        let outer = VISIT.try_with(|current| current.replace(Some(Visit { document, nodes })));
-        for (position, [key, value]) in (0..).step_by(2).zip(entries) {
-            let handles = [position, position + 1].map(|position| Self(lease.handle(position)));
+        let outer = VISIT.try_with(|current| {
+            current.replace(Some(Visit { document: Arc::clone(&document), nodes }))
+        });
+        for index in (0..count).map(|turn| order.get(turn).copied().unwrap_or(turn)) {
+            let Some((key, value)) = map.entry(index) else { break };
+            let handles = [0, 1].map(|half| Self(lease.handle(2 * index + half)));
             let _ = VISIT.try_with(|current| {
                 if let Some(current) = &mut *current.borrow_mut() {
-                    current.nodes = [(handles[0], key), (handles[1], value)];
+                    current.nodes = [(handles[0], key.id()), (handles[1], value.id())];
                 }
             });
             visit(handles[0], handles[1]);
@@ -272,8 +292,9 @@ impl MetadataNode {
     pub fn lookup(self, key: &[u8]) -> Result<Self> {
         self.child(|document, node| {
             let mut entries = expect(node, MetadataKind::Map)?.entries();
-            let entry =
-                entries.find(|&(name, _)| document.spell(name, |name| name.as_bytes() == key));
+            let entry = entries.find(|&(name, _)| {
+                document.spell(name, |name| name.as_bytes() == key).unwrap_or(false)
+            });
             let missing = || Error::failed(format_args!("no key {}", key.escape_ascii()));
             entry.map(|(_, value)| value.id()).ok_or_else(missing)
         })

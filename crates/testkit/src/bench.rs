@@ -11,24 +11,18 @@ pub struct Cost {
     pub cpu: Duration,
     /// Elapsed time.
     pub wall: Duration,
-    /// The peak resident size in bytes, mapped files included.
-    pub resident: u64,
 }
 
 impl Sum for Cost {
     fn sum<I: Iterator<Item = Self>>(costs: I) -> Self {
-        costs.fold(Self::default(), |a, b| Self {
-            cpu: a.cpu + b.cpu,
-            wall: a.wall + b.wall,
-            resident: a.resident.max(b.resident),
-        })
+        costs.fold(Self::default(), |a, b| Self { cpu: a.cpu + b.cpu, wall: a.wall + b.wall })
     }
 }
 
 fn cost(usage: &libc::rusage, wall: Duration) -> Cost {
     let time = |t: libc::timeval| Duration::new(t.tv_sec as u64, t.tv_usec as u32 * 1000);
     let cpu = time(usage.ru_utime) + time(usage.ru_stime);
-    Cost { cpu, wall, resident: usage.ru_maxrss as u64 * 1024 }
+    Cost { cpu, wall }
 }
 
 /// Runs a command, which must succeed, with its output discarded.
@@ -63,16 +57,12 @@ pub fn function(job: impl FnOnce()) -> Cost {
     let (before, start) = (total(), Instant::now());
     job();
     let (wall, after) = (start.elapsed(), total());
-    Cost { cpu: after.cpu - before.cpu, wall, resident: after.resident }
+    Cost { cpu: after.cpu - before.cpu, wall }
 }
 
 /// The least of each measure over several runs.
 pub fn best_of(runs: usize, mut run: impl FnMut() -> Cost) -> Cost {
-    let least = |a: Cost, b: Cost| Cost {
-        cpu: a.cpu.min(b.cpu),
-        wall: a.wall.min(b.wall),
-        resident: a.resident.min(b.resident),
-    };
+    let least = |a: Cost, b: Cost| Cost { cpu: a.cpu.min(b.cpu), wall: a.wall.min(b.wall) };
     (0..runs).map(|_| run()).reduce(least).expect("at least one run")
 }
 

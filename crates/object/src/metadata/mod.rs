@@ -146,7 +146,7 @@ impl<'a> Node<'a> {
     }
 
     /// Its type, with a scalar's value.
-    #[inline]
+    #[inline(always)]
     pub fn value(self) -> Value<'a> {
         match self.slot() {
             Slot::Null => Value::Null,
@@ -178,6 +178,14 @@ impl<'a> Node<'a> {
     pub fn entries(self) -> impl ExactSizeIterator<Item = (Self, Self)> + Clone {
         let span = if let Slot::Map(span) = self.slot() { span } else { Span::default() };
         (span.0..span.1).step_by(2).map(move |key| (self.at(key), self.at(key + 1)))
+    }
+
+    /// One of a map's entries, in constant time.
+    #[inline]
+    pub fn entry(self, index: usize) -> Option<(Self, Self)> {
+        let Slot::Map(span) = self.slot() else { return None };
+        let key = span.range().nth(index.checked_mul(2)?)? as u32;
+        Some((self.at(key), self.at(key + 1)))
     }
 
     /// A map's value for a key.

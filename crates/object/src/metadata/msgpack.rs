@@ -166,16 +166,17 @@ impl<'a> Cursor<'a> {
 impl Metadata {
     /// Reads one MessagePack value. What follows it is taken as padding.
     pub fn from_msgpack(data: &[u8]) -> Result<Self> {
-        let mut tree = Self::default();
-        // Real notes are nearly all text, with a value for every 6 bytes or more.
-        let expected = data.len().min(16 << 20);
-        tree.text.reserve(expected);
-        tree.slots.reserve(expected / 6);
+        // Real notes are nearly all ASCII text, which is copied and checked in one go.
+        let ascii = data.iter().map(|byte| byte & 0x7f).collect();
+        let mut tree =
+            Self { text: String::from_utf8(ascii).unwrap_or_default(), ..Self::default() };
+        // They have a value for every 6 bytes or more.
+        tree.slots.reserve(data.len().min(16 << 20) / 6);
         tree.slots[0] = tree.read_value(&mut Cursor::new(data), 0)?;
         Ok(tree)
     }
 
-    #[inline]
+    #[inline(always)]
     fn read_value(&mut self, cursor: &mut Cursor<'_>, depth: usize) -> Result<Slot> {
         let token = cursor.token()?;
         Ok(match token {
@@ -184,6 +185,10 @@ impl Metadata {
             Token::Unsigned(number) => Slot::Unsigned(number),
             Token::Signed(number) => Slot::Signed(number),
             Token::Float(number) => Slot::Float(number),
+            Token::String(bytes) if bytes.is_ascii() => {
+                let end = cursor.position() as usize;
+                Slot::String(Span::new(end - bytes.len()..end)?)
+            }
             Token::String(bytes) => self.push_text(&text(bytes))?,
             Token::List(_) => Slot::List(self.read_children(cursor, token, depth + 1)?),
             Token::Map(_) => Slot::Map(self.read_children(cursor, token, depth + 1)?),
