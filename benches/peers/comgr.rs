@@ -20,11 +20,9 @@ pub fn run() {
     let libraries =
         [tree, inputs::path("rocm-6.3.3")].map(|root| root.join("lib/libamd_comgr.so.2"));
     let compare = |job: &str, runs, command: &dyn Fn(&Path) -> Command| {
-        let [ours, peer] = libraries.each_ref().map(|library| {
-            bench::best_of(runs, || {
-                let cache = testkit::tempdir().unwrap();
-                reported_cost(command(library).env("AMD_COMGR_CACHE_DIR", cache.path()))
-            })
+        let [ours, peer] = bench::best_in_turns(runs, |side| {
+            let cache = testkit::tempdir().unwrap();
+            reported_cost(command(&libraries[side]).env("AMD_COMGR_CACHE_DIR", cache.path()))
         });
         bench::compare(job, ours, PEER, peer);
     };
@@ -36,28 +34,20 @@ pub fn run() {
         ("symbols", "iterate over its symbols, and look each up", &object),
         ("metadata", "read and walk its metadata", &object),
     ] {
-        compare(description, 1, &|library| host(library, &[job, file.to_str().unwrap(), TARGET]));
+        compare(description, 3, &|library| host(library, &[job, file.to_str().unwrap(), TARGET]));
     }
-    // Debian's device libraries are older than those built into the peer, and their printf is slower to compile.
-    for (libraries, rocm) in
-        [("Debian's", None), ("6.4.3", Some(inputs::path("device-libs-6.4.3")))]
-    {
+    for (size, source) in [("small", "a small kernel"), ("large", "kernels with printf and math")] {
         for (job, description) in [
             ("new", "8 new sources"),
             ("threads", "8 new sources on two threads"),
             ("repeated", "one source 8 more times"),
         ] {
-            compare(
-                &format!("hiprtc with {libraries} device libraries, {description}"),
-                2,
-                &|library| {
-                    let mut host =
-                        host(&inputs::path("rocm-6.3.3/lib/libhiprtc.so"), &["hiprtc", job]);
-                    host.env("LD_PRELOAD", library).env_remove("ROCM_PATH");
-                    host.envs(rocm.iter().map(|path| ("ROCM_PATH", path)));
-                    host
-                },
-            );
+            compare(&format!("hiprtc, {source}: {description}"), 3, &|library| {
+                let mut host =
+                    host(&inputs::path("rocm-6.3.3/lib/libhiprtc.so"), &["hiprtc", job, size]);
+                host.env("LD_PRELOAD", library).env_remove("ROCM_PATH");
+                host
+            });
         }
     }
 

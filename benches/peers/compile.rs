@@ -129,6 +129,26 @@ pub fn run() {
             report("new source, warm header", &mut || ours(&warm, &new_source()));
         }
         report("cached", &mut || ours(&warm, &repeated));
+        if header.is_some() {
+            let [ours, peer] = bench::best_in_turns(RUNS, |side| {
+                let compile = |source: String| match side {
+                    0 => _ = ours(&warm, &source),
+                    _ => comgr.compile(&case, &source, header),
+                };
+                let sources = [new_source(), new_source()];
+                bench::function(|| {
+                    std::thread::scope(|scope| {
+                        _ = sources.map(|source| scope.spawn(|| compile(source)))
+                    })
+                })
+            });
+            bench::compare(
+                &format!("{}, new sources on two threads", case.name),
+                ours,
+                "comgr 6.3.3",
+                peer,
+            );
+        }
     }
 }
 

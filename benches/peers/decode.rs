@@ -53,28 +53,33 @@ fn walk(code: &[u8], mut step: impl FnMut(&[u8]) -> usize) -> usize {
     count
 }
 
+#[inline(never)]
+fn decode_and_format(decoder: &Decoder, code: &[u8]) -> usize {
+    let (mut formatter, mut text) = (Formatter::new(), [0; Formatter::ROOM]);
+    let text = black_box(&mut text);
+    walk(code, |bytes| {
+        decoder.decode(bytes).map_or(0, |instruction| {
+            black_box(formatter.write(&instruction, text));
+            instruction.size()
+        })
+    })
+}
+
 fn compare(processor: &str, code: &[u8]) {
     let mut llvm = Disassembler::new(processor, "");
-    let mut expected = 0;
-    let peer = bench::best_of(3, || {
-        bench::function(|| expected = walk(code, |bytes| llvm.disassemble(bytes)))
-    });
-
+    let expected = walk(code, |bytes| llvm.disassemble(bytes));
     let decoder = Decoder::new(processor.parse().unwrap());
-    let (mut formatter, mut text) = (Formatter::new(), [0; Formatter::ROOM]);
-    let allocations = ALLOCATIONS.load(Ordering::Relaxed);
-    let ours = bench::best_of(60, || {
-        bench::function(|| {
-            let count = walk(code, |bytes| {
-                decoder.decode(bytes).map_or(0, |instruction| {
-                    black_box(formatter.write(&instruction, black_box(&mut text)));
-                    instruction.size()
-                })
-            });
-            assert_eq!(count, expected);
-        })
+    let mut allocations = 0;
+    let [ours, peer] = bench::best_in_turns(5, |side| {
+        if side == 1 {
+            return bench::function(|| _ = walk(code, |bytes| llvm.disassemble(bytes)));
+        }
+        let before = ALLOCATIONS.load(Ordering::Relaxed);
+        let run = || assert_eq!(decode_and_format(&decoder, code), expected);
+        let cost = bench::best_of(5, || bench::function(run));
+        allocations += ALLOCATIONS.load(Ordering::Relaxed) - before;
+        cost
     });
-    let allocations = ALLOCATIONS.load(Ordering::Relaxed) - allocations;
     let speed = expected as f64 / ours.cpu.as_secs_f64() / 1e6;
     let job = format!(
         "decode and format {expected} {processor} instructions: {speed:.0} million a second, {allocations} allocations"

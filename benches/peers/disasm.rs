@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use gpuobj_object::Container;
-use testkit::bench::{best_of, compare, process};
+use testkit::bench::{best_in_turns, best_of, compare, process};
 use testkit::{inputs, llvm};
 
 fn disasm(file: &Path, style: &str) -> Command {
@@ -14,9 +14,11 @@ fn disasm(file: &Path, style: &str) -> Command {
 }
 
 fn beside_llvm(what: &str, file: &Path, styles: &[&str]) {
-    let peer = best_of(3, || process(llvm("llvm-objdump").arg("-d").arg(file)));
     for style in styles {
-        let ours = best_of(20, || process(&mut disasm(file, style)));
+        let [ours, peer] = best_in_turns(4, |side| match side {
+            0 => best_of(5, || process(&mut disasm(file, style))),
+            _ => process(llvm("llvm-objdump").arg("-d").arg(file)),
+        });
         compare(&format!("disasm --style {style} of {what}"), ours, "llvm-objdump", peer);
     }
 }

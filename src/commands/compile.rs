@@ -12,7 +12,7 @@ use gpuobj_target::TargetId;
 use signal_hook::consts::SIGINT;
 use signal_hook::flag;
 
-use crate::input::Source;
+use crate::input::{Source, target_names};
 use crate::output;
 
 /// Compile OpenCL, HIP, LLVM IR or assembly to a code object, with the installed clang and lld
@@ -30,7 +30,7 @@ pub struct Args {
     #[arg(required = true, value_name = "SOURCE")]
     sources: Vec<PathBuf>,
     /// The GPU: gfx90a, gfx90a:xnack+ or a full ISA name. Several make a fat binary
-    #[arg(short, long = "target", required = true, value_name = "TARGET", value_delimiter = ',')]
+    #[arg(short, long = "target", required = true, value_name = "TARGET")]
     targets: Vec<String>,
     /// The file to write, or - for standard output
     #[arg(short, long, value_name = "OUT")]
@@ -87,9 +87,8 @@ enum SourceLanguage {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let targets = self.targets.iter().filter(|target| !target.trim().is_empty());
         let targets: Vec<TargetId> =
-            targets.map(|target| target.parse()).collect::<Result<_, _>>()?;
+            target_names(&self.targets).map(str::parse).collect::<Result<_, _>>()?;
         let emit = self.emit(&targets)?;
         let files: Vec<Source> =
             self.sources.iter().map(|path| Source::open(path)).collect::<Result<_>>()?;

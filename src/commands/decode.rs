@@ -139,18 +139,13 @@ impl Args {
 }
 
 fn print(row: &Row, out: &mut impl Write) -> io::Result<()> {
-    let comment = match (row.text, row.bytes.try_into()) {
-        (Some(text), _) => {
+    let comment = match row.text {
+        Some(text) => {
             write!(out, "{text}")?;
             row.branch_target.map(|target| format!("{:#x}", target.0))
         }
-        (None, Ok(word)) => {
-            write!(out, ".long {:#010x}", u32::from_le_bytes(word))?;
-            row.error.map(|error| error.to_string())
-        }
-        (None, Err(_)) => {
-            let bytes: Vec<_> = row.bytes.iter().map(|byte| format!("{byte:#04x}")).collect();
-            write!(out, ".byte {}", bytes.join(", "))?;
+        None => {
+            write!(out, "{}", gpuobj_analysis::data_directive(row.bytes))?;
             row.error.map(|error| error.to_string())
         }
     };

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use gpuobj_prune::Pruned;
 use gpuobj_target::TargetId;
 
-use crate::input::Source;
+use crate::input::{Source, target_names};
 use crate::output::{self, Column, Table, human_size};
 
 const STDOUT: &str = "/dev/stdout";
@@ -24,7 +24,7 @@ pub struct Args {
     /// An offload bundle, or an x86-64 ELF library or program
     file: PathBuf,
     /// The GPUs to keep code for: gfx90a, gfx90a:xnack+ or a full ISA name
-    #[arg(short, long, required = true, num_args = 1.., value_delimiter = ',', value_name = "GPU")]
+    #[arg(short, long, required = true, num_args = 1.., value_name = "GPU")]
     keep: Vec<String>,
     /// The new file, or - for standard output
     #[arg(short, long, value_name = "OUT")]
@@ -54,8 +54,9 @@ fn save(pruned: &Pruned, path: &Path, input: Option<&Path>) -> Result<()> {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let names = self.keep.iter().flat_map(|names| names.split_whitespace());
+        let names = target_names(&self.keep).flat_map(str::split_whitespace);
         let gpus = names.map(str::parse).collect::<Result<Vec<TargetId>, _>>()?;
+        ensure!(!gpus.is_empty(), "--keep names no GPU");
         let source = Source::open(&self.file)?;
         let stdin = (self.file == Path::new("-")).then_some(Path::new("/dev/stdin"));
         let input = source.container.path().or(stdin).and_then(|path| path.canonicalize().ok());

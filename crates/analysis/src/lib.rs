@@ -37,4 +37,6 @@ pub mod size;
 mod svg;
 mod text;
 
+#[doc(hidden)]
+pub use code::data_directive;
 pub use error::Error;

@@ -3,7 +3,7 @@
 //! version nodes.
 //!
 //! Linking this crate exports every function whose meaning is the same in both libraries. The rest
-//! take enum numbers, which a library states in an [`Interface`]:
+//! take enum numbers, which a library states in an `Interface`:
 //!
 //! ```
 //! use gpuobj_comgr::{Action, DataKind, Language};
@@ -33,6 +33,7 @@ mod symbol;
 
 #[doc(hidden)]
 pub use guard::guard;
+#[doc(hidden)]
 pub use interface::Interface;
 #[doc(hidden)]
 pub use pointer::{Buffer, CBool, Out, Text};

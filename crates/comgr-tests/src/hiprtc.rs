@@ -22,6 +22,9 @@ template <class T, unsigned N> __global__ void k(T *p) {
 namespace n { __global__ void say(int x) { printf("x is %d\n", x); } }
 "#;
 
+const SMALL_KERNEL: &str = "
+template <class T, unsigned N> __global__ void k(T *p) { p[threadIdx.x] = sqrtf(p[blockIdx.x]) * N; }";
+
 struct Program(u64);
 
 impl Program {
@@ -81,9 +84,10 @@ pub fn check(options: &str, folder: &str) {
 }
 
 /// The cost of eight compiles, after one that warms up.
-pub fn time(job: &str) -> Cost {
+pub fn time(job: &str, size: &str) -> Cost {
+    let kernels = if size == "small" { SMALL_KERNEL } else { KERNELS };
     let compile = |number: usize| {
-        let source = format!("{KERNELS}\n__global__ void unique(int *p) {{ *p = {number}; }}");
+        let source = format!("{kernels}\n__global__ void unique(int *p) {{ *p = {number}; }}");
         let program = Program::compile(&source, &["k<float, 16u>"], &["--offload-arch=gfx90a"]);
         assert!(program.unwrap().code().starts_with(b"\x7fELF"));
     };

@@ -33,7 +33,7 @@ fn main() {
         ["concurrency", file] => concurrency::run(file),
         ["hiprtc", option, folder] => hiprtc::check(option, folder),
         ["time", "load"] => timing::print(loading),
-        ["time", "hiprtc", job] => timing::print(hiprtc::time(job)),
+        ["time", "hiprtc", job, size] => timing::print(hiprtc::time(job, size)),
         ["time", job, file, isa] => timing::print(timing::run(job, file, isa)),
         _ => panic!("no scenario {scenario:?}"),
     }

@@ -1,6 +1,6 @@
 //! One instruction at a time.
 
-use gpuobj_isa::{Decoder, Formatter, Instruction};
+use gpuobj_isa::{Decoder, Formatter};
 
 use crate::isa::IsaName;
 use crate::{Error, Result};
@@ -25,12 +25,6 @@ pub struct Disassembled<'a> {
     pub branch_target: Option<u64>,
 }
 
-/// The target that LLVM reports. It looks only at the first operand, and so misses `s_call_b64`.
-#[inline(always)]
-pub(crate) fn annotated_target(instruction: &Instruction, address: u64) -> Option<u64> {
-    instruction.branch_target(address).filter(|_| { *instruction }.operands().len() == 1)
-}
-
 impl Disassembler {
     /// How many bytes to offer for one instruction.
     pub const READ_SIZE: usize = Decoder::LONGEST;
@@ -51,7 +45,7 @@ impl Disassembler {
         Ok(Disassembled {
             size: instruction.size() as u64,
             text_with_nul: &self.text[..=end],
-            branch_target: annotated_target(&instruction, address),
+            branch_target: instruction.annotated_target(address),
         })
     }
 }

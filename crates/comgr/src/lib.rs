@@ -2,7 +2,7 @@
 //! layers over it.
 //!
 //! Objects are reached through handles, which are `Copy` and can be used from any thread. One that is
-//! stale or made up gives an [`Error`]. Each method is one function of the C interface.
+//! stale or made up gives an `Error`. Each method is one function of the C interface.
 //!
 //! ```
 //! use gpuobj_comgr::{Data, DataKind, MetadataNode, Status};
@@ -21,7 +21,8 @@
 //! # Ok::<(), gpuobj_comgr::Error>(())
 //! ```
 //!
-//! A new Rust program is better served by `gpuobj-object` and `gpuobj-compile`, which this is built on.
+//! It is plumbing for those libraries, so its items are hidden and may change. A Rust program should use
+//! `gpuobj-object` and `gpuobj-compile`, which this is built on.
 
 #![cfg(unix)]
 
@@ -42,18 +43,29 @@ mod names;
 mod symbolizer;
 mod symbols;
 
+#[doc(hidden)]
 pub use action::Action;
+#[doc(hidden)]
 pub use action_info::{ActionInfo, Language};
+#[doc(hidden)]
 pub use code_object::FilePlace;
+#[doc(hidden)]
 pub use data::{Data, DataKind};
+#[doc(hidden)]
 pub use data_set::DataSet;
+#[doc(hidden)]
 pub use disassembler::{Disassembled, Disassembler};
+#[doc(hidden)]
 pub use error::{Error, Result, Status};
 #[doc(hidden)]
 pub use handle::{HandleKind, HandleTable};
+#[doc(hidden)]
 pub use isa::isa_names;
 #[doc(hidden)]
 pub use log::report_failure;
+#[doc(hidden)]
 pub use metadata::{MetadataKind, MetadataNode};
+#[doc(hidden)]
 pub use symbolizer::Symbolizer;
+#[doc(hidden)]
 pub use symbols::{Symbol, SymbolInfo};

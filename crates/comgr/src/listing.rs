@@ -8,7 +8,6 @@ use gpuobj_isa::{Decoder, Formatter, Instruction};
 use gpuobj_object::{Elf, Section, SymbolKind};
 use object::elf::SHF_EXECINSTR;
 
-use crate::disassembler::annotated_target;
 use crate::symbols::name_of;
 use crate::{Error, Result};
 
@@ -131,8 +130,7 @@ impl Listing<'_> {
             for &word in bytes[offset..][..instruction.size()].as_chunks().0 {
                 write!(out, "{:08X} ", u32::from_le_bytes(word))?;
             }
-            if let Some(target) =
-                annotated_target(&instruction, address).filter(|_| label.is_none())
+            if let Some(target) = instruction.annotated_target(address).filter(|_| label.is_none())
             {
                 self.annotate(out, section, target)?;
             }

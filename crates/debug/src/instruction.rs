@@ -132,8 +132,7 @@ impl Instruction {
     /// The address that amd-dbgapi's text ends with. LLVM gives it none for calls and forks.
     #[doc(hidden)]
     pub fn annotated_target(&self, address: u64) -> Option<u64> {
-        let is_plain = !matches!(self.decoded.mnemonic(), "s_call_b64" | "s_cbranch_i_fork");
-        self.decoded.branch_target(address).filter(|_| is_plain)
+        self.decoded.annotated_target(address)
     }
 
     fn returns_from_trap(&self) -> bool {

@@ -86,6 +86,14 @@ impl Instruction {
         Some(address.wrapping_add_signed(i64::from(self.size) + offset * 4))
     }
 
+    /// The target that LLVM annotates. It looks only at the first input, and so misses calls and forks.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn annotated_target(&self, address: u64) -> Option<u64> {
+        let is_first = || self.form.flow != Flow::Call && self.mnemonic() != "s_cbranch_i_fork";
+        self.branch_target(address).filter(|_| is_first())
+    }
+
     #[inline]
     pub(crate) fn context(&self, msb: u8) -> Context<'_> {
         Context {

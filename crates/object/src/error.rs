@@ -31,7 +31,7 @@ pub enum ErrorKind {
     Damaged,
     /// The input uses a version or a feature that this library doesn't know.
     Unsupported,
-    /// The input is past one of the [`limits`](crate::limits).
+    /// The input is past a limit, which the message names.
     Limit,
 }
 

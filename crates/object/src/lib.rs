@@ -32,7 +32,7 @@ mod elf;
 mod error;
 mod escape;
 mod expand;
-pub mod limits;
+mod limits;
 mod metadata;
 mod reader;
 mod uri;

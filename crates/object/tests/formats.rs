@@ -1,4 +1,4 @@
-//! The formats that no installed tool writes, built by hand from their descriptions.
+//! The formats that no installed tool writes, built here from their descriptions.
 
 use gpuobj_object::{Container, Entry, ErrorKind, Metadata, Result, Uri, Value, write_bundle};
 

@@ -45,7 +45,7 @@ impl Audience {
             (_, Some("amdgcnspirv")) => Self::Any,
             (Some(target), _) if entry.format() == Format::AmdgpuElf => {
                 let object = AmdObject::parse(entry.data().clone()).map_err(|e| entry.locate(e))?;
-                Self::Target(target, u8::try_from(object.generic_version()).ok())
+                Self::Target(target, Some(object.generic_version()))
             }
             (Some(target), _) => Self::Target(target, None),
             _ if architecture != Some("amdgcn") => Self::NotAmd,

@@ -172,11 +172,6 @@ impl Processor {
         self.row().switches == Switches::XnackAndSramecc
     }
 
-    /// Whether it can run waves of this size.
-    pub fn supports_wave_size(self, size: WaveSize) -> bool {
-        self.limits().wave_sizes.contains(&size)
-    }
-
     /// The wave size that compilers and disassemblers assume when they are not told.
     pub fn default_wave_size(self) -> WaveSize {
         if self.generation() >= Generation::Gfx10 { WaveSize::Wave32 } else { WaveSize::Wave64 }

@@ -66,6 +66,15 @@ pub fn best_of(runs: usize, mut run: impl FnMut() -> Cost) -> Cost {
     (0..runs).map(|_| run()).reduce(least).expect("at least one run")
 }
 
+/// [`best_of`] for sides 0 and 1, which take turns, so that a busy spell slows both.
+pub fn best_in_turns(runs: usize, mut run: impl FnMut(usize) -> Cost) -> [Cost; 2] {
+    let rounds: Vec<_> = (0..runs).map(|_| [0, 1].map(&mut run)).collect();
+    [0, 1].map(|side| {
+        let mut costs = rounds.iter().map(|round| round[side]);
+        best_of(runs, || costs.next().expect("one for each round"))
+    })
+}
+
 /// Prints our cost beside the peer's, and how many times faster we are.
 pub fn compare(job: &str, ours: Cost, peer_name: &str, peer: Cost) {
     println!(

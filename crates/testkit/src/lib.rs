@@ -1,4 +1,5 @@
 //! What the tests and benchmarks share: reference tools, real inputs and measuring.
+//! It is for this workspace alone, and may change.
 //!
 //! A test that needs anything which `scripts/setup` installs is marked `#[ignore = "needs …"]`.
 //! `scripts/test` runs those too, and a tool or input that is missing then fails the test.

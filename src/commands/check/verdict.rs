@@ -70,7 +70,7 @@ fn offer(item: &Item, stated: TargetId) -> anyhow::Result<Offer> {
     let target = stated
         .with_sramecc(either(stated.sramecc(), own.sramecc()))
         .with_xnack(either(stated.xnack(), own.xnack()));
-    let version = object.as_amd().and_then(|amd| u8::try_from(amd.generic_version()).ok());
+    let version = object.as_amd().map(|amd| amd.generic_version());
     Ok(Offer::new(target, version))
 }
 

@@ -93,6 +93,7 @@ pub enum Detail {
 
 /// The name of the block at a position, in drawings and listings alike: `.LBB3`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct Label(pub usize);
 
 impl Graph {

@@ -49,7 +49,7 @@ pub(crate) fn last_operand_start(text: &[u8]) -> usize {
 }
 
 /// `.long` for a word, and `.byte` for less.
-pub(crate) fn data_directive(bytes: &[u8]) -> String {
+pub fn data_directive(bytes: &[u8]) -> String {
     match bytes.first_chunk() {
         Some(&word) => format!(".long {:#010x}", u32::from_le_bytes(word)),
         None => {

@@ -27,6 +27,7 @@ pub struct Pair<'a> {
 
 /// What became of a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum Status {
     /// Both builds have it, and it differs.
     Changed,
@@ -83,6 +84,7 @@ impl<'a> Pair<'a> {
 
     /// Where a changed kernel differs, by the first that applies: `instructions`, `references` (a
     /// function or constant that it uses), `descriptor` or `metadata`.
+    #[doc(hidden)]
     pub fn cause(&self) -> Option<&'static str> {
         let (old, new) = (self.old?.hashes, self.new?.hashes);
         let causes = [

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::io::Write;
 use std::ops::Range;
 
-use gpuobj_isa::{Decoder, Flow, Formatter, Instruction};
+use gpuobj_isa::{Decoder, Formatter};
 use gpuobj_object::{CodeObject, Section, SymbolKind, escape};
 use object::elf::SHF_EXECINSTR;
 
@@ -204,7 +204,7 @@ impl Lister<'_> {
                 let line = format!("{}{label}", &whole[..last_operand_start(whole.as_bytes())]);
                 text.truncate(line_start);
                 list_slowly(&line, address_of(start), &chunk.data[start..offset], text);
-            } else if has_target_comment(&instruction)
+            } else if instruction.annotated_target(0).is_some()
                 && let Some(name) = name.or_else(|| self.name_before(chunk.section, target))
             {
                 text.truncate(text.len() - 1);
@@ -245,12 +245,6 @@ impl Lister<'_> {
         };
         in_section.or_else(|| preceding(self.names.len() - 1))
     }
-}
-
-/// LLVM works out a target only where the offset is its first input, which it is not in calls and
-/// forks.
-fn has_target_comment(instruction: &Instruction) -> bool {
-    instruction.flow() != Flow::Call && instruction.mnemonic() != "s_cbranch_i_fork"
 }
 
 fn list_data(chunk: &Chunk, sink: &mut Sink) {

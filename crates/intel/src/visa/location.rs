@@ -57,7 +57,7 @@ pub enum Location {
 
 impl Location {
     /// Whether the value is spilled to memory.
-    pub fn is_memory(self) -> bool {
+    pub(crate) fn is_memory(self) -> bool {
         matches!(self, Self::Memory { .. })
     }
 }

@@ -75,7 +75,7 @@ impl<'a> Descriptor<'a> {
 
     /// The address of the kernel's first instruction. In a relocatable object of V3 or later the
     /// linker has yet to fill this in: use [`Kernel::code`](crate::Kernel::code).
-    pub fn entry_address(&self) -> u64 {
+    pub(crate) fn entry_address(&self) -> u64 {
         self.address.wrapping_add(fields::ENTRY_OFFSET.read(self.bytes) as u64)
     }
 
@@ -86,7 +86,7 @@ impl<'a> Descriptor<'a> {
     }
 
     /// Whether a workgroup may span a workgroup processor. `None` before gfx10.
-    pub fn wgp_mode(&self) -> Option<bool> {
+    pub(crate) fn wgp_mode(&self) -> Option<bool> {
         let mode = fields::WGP_MODE.read(&self.bytes[fields::RSRC1_OFFSET..]);
         fields::WGP_MODE.exists_on(self.processor).then_some(mode != 0)
     }

@@ -75,8 +75,8 @@ impl AmdObject {
     }
 
     /// The version of the generic target that the code was built for, or 0 if it wasn't.
-    pub fn generic_version(&self) -> u32 {
-        self.elf.flags() >> target::GENERIC_VERSION_SHIFT
+    pub fn generic_version(&self) -> u8 {
+        (self.elf.flags() >> target::GENERIC_VERSION_SHIFT) as u8
     }
 
     /// The full name that the runtime uses, such as `amdgcn-amd-amdhsa--gfx90a:xnack+`.

@@ -68,7 +68,7 @@ impl Elf {
 
     /// The relocations that apply to a section of a relocatable object. Their symbols are those of
     /// [`Elf::symbols`].
-    pub fn relocations_for(&self, section: &Section) -> Result<Vec<Relocation>> {
+    pub(crate) fn relocations_for(&self, section: &Section) -> Result<Vec<Relocation>> {
         let mut relocations = Vec::new();
         let subject = |table: usize| self.sections[table].info as usize;
         let first = self.relocation_tables.partition_point(|&table| subject(table) < section.index);

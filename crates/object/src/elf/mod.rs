@@ -99,7 +99,7 @@ impl Elf {
     }
 
     /// `EI_OSABI`
-    pub fn os_abi(&self) -> u8 {
+    pub(crate) fn os_abi(&self) -> u8 {
         self.header.e_ident.os_abi
     }
 
