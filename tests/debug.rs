@@ -342,3 +342,10 @@ fn registers_are_listed_in_runs_by_class_and_by_name() {
     assert_has(&errors, &["no register \"trapsts\"", "trap_ctrl"]);
     assert_has(&run(gpuobj("registers").arg("gfx803")).2, &["gfx803 has no debugger support"]);
 }
+
+#[test]
+fn other_commands_say_that_a_core_dump_is_one() {
+    let (status, _, message) =
+        run(gpuobj("list").arg(in_checkout("tests/data/cores/gfx90a-wave64.core")));
+    assert!(status == 2 && message.contains("`gpuobj core`"), "{message}");
+}

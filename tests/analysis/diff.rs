@@ -218,3 +218,16 @@ fn kernels_of_one_name_are_paired_with_their_equals_first() {
     assert_eq!(differences(&ba, &aa).len(), 4);
     assert_has(&diff(&aa, &ab).args(["-k", "saxpy"]).text(), "\n-  s_endpgm\n+  s_trap 2\n");
 }
+
+#[test]
+#[ignore = "needs clang-22"]
+fn a_table_that_is_read_from_before_its_start_still_counts() {
+    const SOURCE: &str = "
+        constant int a[8] = {1, 2, 3, 4, 5, 6, 7, 8}, b[8] = {9, 8, 7, EDITED, 5, 4, 3, 2};
+        kernel void ka(global int *p, long i) { p[0] = a[i + 1]; }
+        kernel void kb(global int *p, long i) { p[0] = b[i - 1]; }";
+    let dir = tempdir().unwrap();
+    let [old, new] =
+        ["1", "2"].map(|n| compile(dir.path(), n, &SOURCE.replace("EDITED", n), "gfx90a", &[]));
+    assert_eq!(differences(&old, &new), ["kb changed references"]);
+}

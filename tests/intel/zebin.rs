@@ -298,3 +298,24 @@ fn disasm_without_iga64_names_its_package() {
     let message = failure(gpuobj("disasm", &binary(&build)).env("PATH", "/nonexistent"));
     assert!(message.contains("iga64") && message.contains("libigc-tools"), "{message}");
 }
+
+#[test]
+#[ignore = "needs ocloc"]
+fn oclocs_older_format_is_named_with_the_option_that_gives_a_zebin() {
+    let build = Build::new(CALL, "tgllp", &[], &[]);
+    assert!(failure(gpuobj("list", &binary(&build))).contains("--format zebin"));
+}
+
+#[test]
+#[ignore = "needs ocloc"]
+fn a_local_array_is_among_the_variables() {
+    const SOURCE: &str = "kernel void k(global int *p, int n) {
+        local int tile[64];
+        tile[get_local_id(0)] = n; barrier(CLK_LOCAL_MEM_FENCE);
+        p[0] = tile[n];
+    }";
+    let build = zebin(SOURCE, "dg2", UNOPTIMIZED, &[]);
+    let address = address_of_line(&build.files("dump", "elf")[0], 4);
+    let answer = json(gpuobj("symbolize", &binary(&build)).args(["--variables", &address]));
+    assert_eq!(named(&answer[0]["variables"], "tile")["type"], "int[64]");
+}

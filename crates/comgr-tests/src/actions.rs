@@ -75,6 +75,10 @@ fn opencl_step_by_step() {
     let listing = plain().make(DISASSEMBLE_EXECUTABLE, &[executable], kind::SOURCE, "a.so.s");
     assert!(text(&listing.bytes).contains("\nj:\n\ts_endpgm"));
 
+    let [source, header] = opencl();
+    let both = [source, File::new(kind::SOURCE, &header.name, &header.bytes)];
+    assert_eq!(job.run(TO_BC, &both).files.len(), 2);
+
     let from_ir = Job::new(TARGET, LLVM_IR, &[]);
     assert_complete(&from_ir.make(TO_EXECUTABLE, &[linked], kind::EXECUTABLE, "linked.bc.so"));
 }

@@ -63,6 +63,20 @@ const OTHER_SEARCHES: &[&str] = &[
     "--embed-dir",
 ];
 
+/// Beginnings of options that still matter once the source is bitcode.
+const FOR_CODE_GENERATION: &[&str] = &[
+    "-O",
+    "-m",
+    "-R",
+    "-fno-",
+    "-ffp-contract",
+    "-funroll",
+    "-fvectorize",
+    "-fslp-",
+    "-ffunction-sections",
+    "-fdata-sections",
+];
+
 /// One option, with its value.
 #[derive(Clone, Debug)]
 pub(crate) enum Flag {
@@ -188,31 +202,38 @@ impl Options {
         this
     }
 
-    /// Notes what a word means to the cache, and locates the file that it ends with, if any.
+    /// Notes what a word means to the cache, and locates the file or folder that it ends with, if any.
     fn note(&mut self, word: &str, locate: impl Fn(&Path) -> PathBuf) -> String {
         let mut starts = [UNCACHEABLE, SEARCHES, OTHER_SEARCHES].into_iter().flatten();
         self.uncacheable |= starts.any(|start| word.starts_with(start));
+        let search =
+            ["--include-directory="].iter().chain(SEARCHES).find(|start| word.starts_with(*start));
+        if let Some((option, folder)) = search.map(|start| word.split_at(start.len()))
+            && Path::new(folder).is_dir()
+        {
+            return format!("{option}{}", locate(folder.as_ref()).display());
+        }
         let (option, file) = word.split_at(word.rfind(['=', ',', '@']).map_or(0, |at| at + 1));
         if !Path::new(file).is_file() {
             return word.into();
         }
         self.files.push(file.into());
         // A plain word, such as the `fast` of `-ffp-contract=fast`, may name a file only by chance.
-        match file.contains(['.', '/']) || option == "@" {
+        match file.contains(['.', '/']) || option == "@" || option.ends_with("script=") {
             true => format!("{option}{}", locate(file.as_ref()).display()),
             false => word.into(),
         }
     }
 
-    /// A job for bitcode that these options have made. It would warn of the rest as unused.
+    /// A job for bitcode that these options have made.
     pub fn for_code_generation<'a>(&self, job: &Job<'a>) -> Job<'a> {
         let words = self.flags.iter().filter_map(|flag| match flag {
-            Flag::Other(words) if ["-O", "-m"].iter().any(|s| words[0].starts_with(s)) => {
+            Flag::Other(words) if FOR_CODE_GENERATION.iter().any(|s| words[0].starts_with(s)) => {
                 Some(words)
             }
             _ => None,
         });
-        let mut rest = job.bare().options(words.flatten());
+        let mut rest = job.bare().options(["-Qunused-arguments"]).options(words.flatten());
         rest.target = self.target;
         rest.device_libraries = job.device_libraries;
         rest

@@ -5,8 +5,10 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
-use gpuobj_target::TargetId;
+use gpuobj_object::{AmdObject, CodeObject};
+use gpuobj_target::{Feature, TargetId};
 
+use crate::bitcode::Module;
 use crate::bundles::{ELF_MAGIC, is_container};
 use crate::compiler::Compiler;
 use crate::error::{Error, Result};
@@ -22,11 +24,14 @@ impl Compiler {
     /// bitcode, so that calls between them are optimized. An ELF object is linked as it is, whatever
     /// its language is said to be.
     pub fn build(&self, job: &Job, sources: &[(Input, Language)], emit: Emit) -> Result<Output> {
+        let options = Options::parse(job, true)?;
+        if let Some(target) = options.target {
+            sources.iter().try_for_each(|&(input, _)| check_target(input, target))?;
+        }
         let (objects, sources): (Vec<_>, Vec<_>) =
             sources.iter().copied().partition(|(input, _)| input.bytes.starts_with(ELF_MAGIC));
         let (assembly, code): (Vec<_>, Vec<_>) =
             sources.into_iter().partition(|&(_, language)| language == Language::Assembly);
-        let options = Options::parse(job, true)?;
         if !matches!(emit, Emit::Relocatable | Emit::Executable) {
             return match objects.iter().chain(&assembly).next() {
                 None => self.compile_together(job, &options, &code, emit),
@@ -63,6 +68,18 @@ impl Compiler {
         let targets: Vec<TargetId> = targets.iter().copied().filter(|&t| seen.insert(t)).collect();
         if targets.is_empty() {
             return Err(Error::Unsupported("a fat binary needs a target".into()));
+        }
+        // A runtime could load either, so clang refuses these too.
+        let states = |t: &TargetId| [t.xnack(), t.sramecc()].map(|setting| setting != Feature::Any);
+        for (at, a) in targets.iter().enumerate() {
+            if let Some(b) = targets[..at]
+                .iter()
+                .find(|b| a.processor() == b.processor() && states(a) != states(b))
+            {
+                return Err(Error::Unsupported(format!(
+                    "{b} and {a} can't share a fat binary: state the same features in both"
+                )));
+            }
         }
         let results: Vec<_> = targets.iter().map(|_| OnceLock::new()).collect();
         let next = AtomicUsize::new(0);
@@ -132,6 +149,28 @@ impl Compiler {
         let name = sources.first().map(|(input, _)| input.name()).unwrap_or_default();
         let output = self.compile(&rest, Input::new(&name, &linked.bytes), Language::LlvmIr, emit);
         Ok(output.map_err(|error| error.after(&linked.log))?.after(&linked))
+    }
+}
+
+/// Refuses an object or bitcode that was built for another GPU, which clang and lld would take.
+/// What can't be read is left for them to report.
+fn check_target(input: Input, target: TargetId) -> Result<()> {
+    let built_for: Vec<TargetId> = if input.bytes.starts_with(ELF_MAGIC) {
+        let object = AmdObject::parse(input.bytes.to_vec().into()).ok();
+        object.and_then(|object| object.target_id()).into_iter().collect()
+    } else {
+        let names = Module::parse(input.bytes).and_then(|module| module.processors());
+        names.iter().flatten().filter_map(|name| name.parse().ok()).collect()
+    };
+    let is_foreign = |built: &&TargetId| {
+        built.processor() != target.processor() && built.runs_on(target, None).is_err()
+    };
+    match built_for.iter().find(is_foreign) {
+        Some(built) => Err(Error::bad_input(
+            input.name(),
+            format!("it was built for {built}, not for {target}"),
+        )),
+        None => Ok(()),
     }
 }
 

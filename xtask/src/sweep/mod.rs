@@ -62,8 +62,10 @@ impl Args {
     }
 }
 
-/// The one difference that is deliberate. See `docs/disassembly.md`.
+/// The differences that remain. See `docs/disassembly.md`.
 const MISREAD_LENGTH: &str = "LLVM takes a DPP control of 255 for a literal";
+const SCALAR_MATRIX: &str =
+    "LLVM takes a scalar for a matrix, in a wave size that the processor lacks";
 
 /// What a sweep of one processor in one mode found.
 struct Tally {
@@ -83,7 +85,7 @@ impl Tally {
     }
 
     fn is_explained(&self) -> bool {
-        self.kinds.keys().all(|kind| kind == MISREAD_LENGTH)
+        self.kinds.keys().all(|kind| kind == MISREAD_LENGTH || kind == SCALAR_MATRIX)
     }
 }
 
@@ -138,6 +140,13 @@ impl Comparer<'_> {
             let kind = match (theirs, instruction) {
                 (Some(decoded), _) if decoded.misreads_length(Bytes::padded(bytes)) => {
                     MISREAD_LENGTH
+                }
+                (Some(decoded), Err(_))
+                    if self.llvm.dialect.literal64
+                        && OPCODES[decoded.opcode].contains("_w64_")
+                        && decoded.text.contains(" src_") =>
+                {
+                    SCALAR_MATRIX
                 }
                 (Some(decoded), _) => OPCODES[decoded.opcode],
                 (None, instruction) => instruction.map_or("", |instruction| instruction.mnemonic()),

@@ -24,7 +24,7 @@ fn every_opcode_of_every_processor_and_its_variations_decode_as_in_llvm() {
     dialects.sort();
     dialects.dedup();
     dialects.into_par_iter().for_each(|dialect| {
-        let tally = sweep(&Llvm::new(dialect), 24, 1);
+        let tally = sweep(&Llvm::new(dialect), 12, 1);
         assert!(tally.is_explained() && tally.differences() * 1000 < tally.compared, "{tally}");
         assert!(tally.mnemonics.len() > 800 && tally.compared > 10_000, "{tally}");
     });

@@ -145,11 +145,11 @@ impl<'l, 'p> Builder<'l, 'p> {
     }
 
     fn add_pointer(&mut self, target: Target<'p>) {
-        let Pointee { name, is_name_significant, node, offset, is_through_got } =
+        let Pointee { name, is_name_significant, node, rival, offset, is_through_got } =
             self.locator.locate(target);
         (name.filter(|_| is_name_significant), node.is_some(), offset, is_through_got)
             .hash(&mut self.hasher);
-        self.children.extend(node);
+        self.children.extend(node.into_iter().chain(rival));
     }
 
     fn add_relocations(&mut self, program: &'p Program, addresses: Range<u64>) {

@@ -26,6 +26,8 @@ pub(crate) struct Pointee<'p> {
     pub is_name_significant: bool,
     /// `None` for a variable, and for what another object defines.
     pub node: Option<Node>,
+    /// The table that follows, if the pointer may as well aim just before that.
+    pub rival: Option<Node>,
     pub offset: i64,
     pub is_through_got: bool,
 }
@@ -101,7 +103,10 @@ impl<'p> Locator<'p> {
             Some(symbol) if is_descriptor(symbol) && symbol.address < address => {
                 start = symbol.address.saturating_add(symbol.size);
             }
-            Some(symbol) if symbol.size > 0 => return self.in_symbol(symbol, address),
+            Some(symbol) if symbol.size > 0 => {
+                let rival = self.rival(symbol, address);
+                return Pointee { rival, ..self.in_symbol(symbol, address) };
+            }
             _ => {}
         }
         let unnamed = self.unnamed_constant(start);
@@ -127,7 +132,20 @@ impl<'p> Locator<'p> {
             is_name_significant: constant.is_none() || is_exported(symbol),
             node: constant.map(Node::Constant),
             offset: address.wrapping_sub(symbol.address) as i64,
-            is_through_got: false,
+            ..Pointee::default()
+        }
+    }
+
+    /// The constant after a symbol, if an address in the symbol is nearer to that one's start.
+    fn rival(&self, symbol: &Symbol, address: u64) -> Option<Node> {
+        let end = symbol.address.saturating_add(symbol.size);
+        let reach = (address - symbol.address).min(MOST_BYTES_BEFORE);
+        let near = end..end.max(address.saturating_add(reach + 1));
+        match self.program.symbols_in(near.clone()).first() {
+            Some(next) => self.in_symbol(next, address).node,
+            None => {
+                self.unnamed_constant(end).filter(|c| near.contains(&c.start)).map(Node::Constant)
+            }
         }
     }
 

@@ -145,7 +145,11 @@ impl Run {
     ) -> Result<Vec<u8>> {
         let trace = |line: &str| self.log(line);
         let mut job = Job::new().options(options.iter().copied()).keep_temps(log::save_temps());
-        job = self.compiler_inputs(&[DataKind::INCLUDE]).into_iter().fold(job, Job::include);
+        // One source may include another.
+        let sources = Some(self.compiler_inputs(&[DataKind::SOURCE])).filter(|all| all.len() > 1);
+        let includes =
+            sources.into_iter().flatten().chain(self.compiler_inputs(&[DataKind::INCLUDE]));
+        job = includes.fold(job, Job::include);
         if let Some(isa) = &self.settings.isa {
             job = job.target(isa.target);
         }

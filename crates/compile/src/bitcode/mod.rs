@@ -44,6 +44,7 @@ mod item {
 mod block {
     pub const INFO: u64 = 0;
     pub const MODULE: u64 = 8;
+    pub const ATTRIBUTE_GROUPS: u64 = 10;
     pub const CONSTANTS: u64 = 11;
     pub const FUNCTION: u64 = 12;
     pub const IDENTIFICATION: u64 = 13;

@@ -94,6 +94,27 @@ impl<'a> Module<'a> {
         self.globals.iter().filter(|global| !global.is_defined()).map(|global| global.name)
     }
 
+    /// The `target-cpu` attributes of its functions.
+    pub fn processors(&self) -> Result<Vec<String>> {
+        let key = b"target-cpu\0".map(u64::from);
+        let mut names = Vec::new();
+        for item in &self.items {
+            if let Item::Block(groups) = item
+                && groups.id == block::ATTRIBUTE_GROUPS
+            {
+                self.info.open(*groups).records(|_, fields| {
+                    let at = fields.windows(key.len()).position(|window| window == key);
+                    let value =
+                        at.map(|at| fields[at + key.len()..].iter().take_while(|&&c| c != 0));
+                    names.extend(
+                        value.map(|value| value.map(|&c| char::from(c as u8)).collect::<String>()),
+                    );
+                })?;
+            }
+        }
+        Ok(names)
+    }
+
     pub(super) fn fields(&self, record: &Record) -> &[u64] {
         &self.fields[record.fields.clone()]
     }

@@ -173,3 +173,20 @@ fn a_byte_order_mark_and_crlf_change_nothing_in_ir_and_assembly() {
         assert!(clean == in_memory && clean == on_disk, "{language:?}");
     }
 }
+
+#[test]
+#[ignore = "needs clang and device libraries"]
+fn code_for_another_gpu_is_refused() {
+    let machine = Machine::new();
+    let (compiler, source) = (machine.compiler(), Input::new("k.cl", b"kernel void k() {}"));
+    for emit in [Emit::Bitcode, Emit::Relocatable] {
+        let built = done(compiler.compile(&job("gfx90a"), source, Language::OpenCl12, emit));
+        let inputs = [(Input::new("old", &built.bytes), Language::LlvmIr)];
+        done(compiler.build(&job("gfx90a"), &inputs, Emit::Executable));
+        let error = compiler.build(&job("gfx1030"), &inputs, Emit::Executable).unwrap_err();
+        assert!(error.to_string().contains("built for gfx90a, not for gfx1030"), "{error}");
+    }
+    let targets = ["gfx90a", "gfx90a:xnack+"].map(|name| name.parse().unwrap());
+    let error = compiler.fat_binary(&job("gfx90a"), &[(source, Language::OpenCl12)], &targets);
+    assert!(error.unwrap_err().to_string().contains("gfx90a and gfx90a:xnack+"));
+}

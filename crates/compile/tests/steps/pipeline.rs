@@ -237,3 +237,19 @@ fn ir_gets_the_device_libraries_only_when_asked() {
         assert!(!is_whole(job("gfx90a")) && is_whole(job("gfx90a").device_libraries(true)));
     }
 }
+
+#[test]
+#[ignore = "needs clang and device libraries"]
+fn options_reach_the_code_generation_of_several_sources() {
+    let machine = Machine::new();
+    let folder = machine.write("headers/x.h", "").with_file_name("");
+    let options = [
+        "-Rpass-analysis=kernel-resource-usage".into(),
+        format!("--include-directory={}", folder.display()),
+    ];
+    let sources = [("a.cl", "#include <x.h>\nkernel void a() {}"), ("b.cl", "kernel void b() {}")]
+        .map(|(name, text)| (Input::new(name, text.as_bytes()), Language::OpenCl12));
+    let job = job("gfx90a").options(options);
+    let log = done(machine.compiler().build(&job, &sources, Emit::Executable)).log;
+    assert!(log.contains("Function Name: b") && !log.contains("unused"), "{log}");
+}

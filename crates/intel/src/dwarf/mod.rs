@@ -101,6 +101,12 @@ impl SourceVariables {
                         parent.variables.push(entry.offset());
                         continue;
                     }
+                    // IGC states no addresses for a call whose only trace is a `local` array.
+                    (gimli::DW_TAG_inlined_subroutine, Some(_))
+                        if dwarf.die_ranges(&unit, entry)?.next()?.is_none() =>
+                    {
+                        continue;
+                    }
                     (gimli::DW_TAG_subprogram | gimli::DW_TAG_inlined_subroutine, _) => {
                         Some(entry.offset())
                     }

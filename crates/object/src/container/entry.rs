@@ -7,7 +7,7 @@ use std::path::Path;
 use bytes::Bytes;
 use gpuobj_target::TargetId;
 use object::LittleEndian as LE;
-use object::elf::{ELFMAG, EM_AMDGPU, EM_X86_64, ET_REL, FileHeader64};
+use object::elf::{ELFMAG, EM_AMDGPU, EM_X86_64, ET_CORE, ET_REL, FileHeader64};
 use object::read::elf::FileHeader;
 
 use super::region::Region;
@@ -38,6 +38,7 @@ impl Format {
         match data.first_chunk() {
             Some(b"BC\xc0\xde" | b"\xde\xc0\x17\x0b") => Self::Bitcode,
             Some(b"\x03\x02\x23\x07" | b"\x07\x23\x02\x03") => Self::Spirv,
+            Some(&ELFMAG) if data.get(16..18) == Some(&ET_CORE.to_le_bytes()) => Self::Other,
             Some(&ELFMAG) => match data.get(18..20) {
                 Some(machine) if machine == EM_AMDGPU.to_le_bytes() => Self::AmdgpuElf,
                 Some(machine) if machine == EM_INTELGT.to_le_bytes() => Self::Zebin,

@@ -15,7 +15,7 @@ enum Holds<'a> {
     /// One entry, with this id.
     Entry(&'a [u8]),
     KpackReference,
-    /// Code in a container that we don't read, from this toolchain.
+    /// Code in a container that we don't read, and what to say of it.
     Foreign(&'static str),
 }
 
@@ -26,10 +26,17 @@ impl<'a> Holds<'a> {
             b".hip_fatbin" | b".hip_fat" => Some(Self::Bundles),
             b".llvm.offloading" | b".llvm.of" => Some(Self::OffloadBinaries),
             b".rocm_kpack_ref" | b".kpackrf" => Some(Self::KpackReference),
-            b".nv_fatbin" | b".nv_fatb" => Some(Self::Foreign("CUDA")),
+            b".nv_fatbin" | b".nv_fatb" => {
+                Some(Self::Foreign("a CUDA container, which is not supported"))
+            }
+            b"Intel(R) OpenCL Device Binary" => Some(Self::Foreign(
+                "Intel's older container, which is not supported: give ocloc `--format zebin`",
+            )),
             _ => match name.strip_prefix(plain::MAGIC)? {
                 // This is no entry, but all of a program's images end to end, with the table elsewhere.
-                id if is_linked && id.starts_with(b"sycl-") => Some(Self::Foreign("SYCL")),
+                id if is_linked && id.starts_with(b"sycl-") => {
+                    Some(Self::Foreign("a SYCL container, which is not supported"))
+                }
                 id => Some(Self::Entry(id)),
             },
         }
@@ -50,6 +57,12 @@ pub(super) fn walk(walk: &mut Walk, region: &Region) -> Result<()> {
         let size = region.data.len();
         Error::damaged(0, format!("truncated or damaged host binary of {size} bytes: {error}"))
     })?;
+    if file.kind() == ObjectKind::Core {
+        return Err(Error::new(
+            ErrorKind::Unrecognized,
+            "it is a core dump, which `gpuobj core` reads",
+        ));
+    }
     let mut names = Budget::new(region.data.len(), "section names");
     let mut unclaimed = region.data.len();
     let mut entries = Vec::new();
@@ -81,14 +94,14 @@ pub(super) fn walk(walk: &mut Walk, region: &Region) -> Result<()> {
             Holds::OffloadBinaries => offload_binary::walk(walk, &content),
             Holds::Entry(id) => entries.push(Ok(Part::new(Some(text(id).into_owned()), content))),
             Holds::KpackReference => kpack::follow_reference(walk, &content),
-            Holds::Foreign(toolchain) => foreign = Some(toolchain),
+            Holds::Foreign(container) => foreign = Some(container),
         }
     }
     if !entries.is_empty() {
         walk.push(BundleKind::Sections, region.slice(0..0), Content::Parts(entries));
     }
-    if let Some(toolchain) = foreign.filter(|_| region.depth == 1 && walk.is_empty()) {
-        let cause = format!("its GPU code is in a {toolchain} container, which is not supported");
+    if let Some(container) = foreign.filter(|_| region.depth == 1 && walk.is_empty()) {
+        let cause = format!("its GPU code is in {container}");
         walk.report(Error::new(ErrorKind::Unrecognized, cause));
     }
     bad_name.map_or(Ok(()), |cause| Err(Error::damaged(0, cause)))
