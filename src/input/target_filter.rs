@@ -1,11 +1,12 @@
 //! `--target`
 
+use clap::builder::NonEmptyStringValueParser;
 use gpuobj_target::{Feature, TargetId};
 
 #[derive(clap::Args, Clone, Default)]
 pub struct TargetFilter {
     /// Only code for this target: gfx90a, gfx90a:xnack+ or a full ISA name. May repeat
-    #[arg(short, long = "target", value_name = "TARGET")]
+    #[arg(short, long = "target", value_name = "TARGET", value_parser = NonEmptyStringValueParser::new())]
     targets: Vec<String>,
 }
 

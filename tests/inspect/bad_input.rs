@@ -133,6 +133,11 @@ fn containers_past_a_limit_are_refused_at_once() {
     counted[24..32].fill(0xff);
     failure(capped("list", &counted), &["count of 18446744073709551615"]);
 
+    let many = write_bundle(&vec![("x", b""); 70_000], 1);
+    failure(capped("list", &compress(&many)), &["limit of 65536 entries"]);
+    let empty = write_bundle(&[("", b""); 0], 1);
+    failure(capped("list", &empty.repeat(300_000)), &["limit of 262144 bundles"]);
+
     let mut entries = vec![("hip-a-b-c--d", &[][..]); 50_000];
     entries[0].1 = &plain;
     let mut overlapping = write_bundle(&entries, 1);
@@ -217,4 +222,14 @@ fn random_damage_to_any_container_is_no_panic() {
     for file in fs::read_dir(testkit::inputs::path("containers")).unwrap() {
         damage_at_random(&fs::read(file.unwrap().path()).unwrap(), 300);
     }
+}
+
+#[test]
+fn code_without_section_headers_is_not_passed_over_in_silence() {
+    let mut object = saxpy_object("gfx90a");
+    // `e_shoff`, and then `e_shnum` and `e_shstrndx`.
+    object[40..48].fill(0);
+    object[60..64].fill(0);
+    assert!(capped("kernels", &object).status.success());
+    failure(capped("disasm", &object), &["no section headers"]);
 }

@@ -59,6 +59,7 @@ impl Relocation<'_> {
 /// The object and its processor, if its instructions can be decoded.
 pub(crate) fn decodable(object: &dyn CodeObject) -> Result<(&AmdObject, Processor), Error> {
     let object = object.as_amd().ok_or(Error::NotAmd)?;
+    object.elf().require_sections()?;
     let unknown = || Error::UnknownProcessor(object.target_name().to_owned());
     Ok((object, object.target_id().ok_or_else(unknown)?.processor()))
 }

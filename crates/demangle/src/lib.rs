@@ -11,7 +11,7 @@
 //! [`MAX_NAME_BYTES`], would print as more than 1 MiB, or nests far deeper than real names do.
 //!
 //! The grammar is `cpp_demangle`'s, and some things still differ from LLVM. Expressions have more
-//! parentheses, and floating-point literals print as their bits. The `&` or `const` of a parameter
+//! parentheses, and floating-point literals print as their bits. A template around a parameter
 //! pack is printed once, not for each type. And where a template argument is a lambda from within
 //! another template, the two can take a parameter's type from different templates.
 

@@ -43,6 +43,10 @@ pub(crate) struct Speller {
     lambdas: Vec<usize>,
     /// Modifiers to write when the nested name that has this many nodes around it ends.
     postponed: Vec<(usize, &'static str)>,
+    /// Where each open template parameter starts in `text`.
+    open_parameters: Vec<usize>,
+    /// Where the one starts that `text` ends with, its modifiers aside.
+    last_parameter: Option<usize>,
 }
 
 impl Speller {
@@ -81,7 +85,41 @@ impl Speller {
         }
     }
 
+    /// `cpp_demangle` writes the `*` of `T*...` once, after the whole pack. This gives it to each type,
+    /// and tells whether the parameter that starts here is a pack.
+    fn modify_pack(&mut self, start: usize, modifier: &str) -> bool {
+        let Some(parameter) = self.text.get(start..) else { return false };
+        let mut depth = 0;
+        let is_boundary = |c: char| {
+            depth += i32::from("<([".contains(c)) - i32::from(">)]".contains(c));
+            c == ',' && depth == 0
+        };
+        let mut types: Vec<String> = parameter.split(is_boundary).map(Into::into).collect();
+        if types.len() == 1 {
+            return parameter.is_empty();
+        }
+        for name in &mut types {
+            // References to references collapse.
+            match modifier {
+                "&" if name.ends_with("&&") => _ = name.pop(),
+                "&" | "&&" if name.ends_with('&') => {}
+                _ => name.push_str(modifier),
+            }
+        }
+        self.bytes_received += parameter.len();
+        self.text.replace_range(start.., &types.join(","));
+        true
+    }
+
     fn write_piece(&mut self, piece: &str) {
+        if let Some(start) = self.last_parameter.take()
+            && ["*", "&", "&&", " ", "const", " const", "volatile", " volatile"].contains(&piece)
+        {
+            self.last_parameter = Some(start);
+            if self.modify_pack(start, piece) {
+                return;
+            }
+        }
         let (text, expected) = match piece {
             // An empty parameter pack leaves its comma behind.
             ", " if self.text.ends_with(['<', '(']) || self.text.ends_with(", ") => return,
@@ -149,11 +187,16 @@ impl DemangleWrite for Speller {
             self.hidden
                 .get_or_insert((self.text.len().saturating_sub("<".len()), self.nodes.len()));
         }
+        if node == DemangleNodeType::TemplateParam {
+            self.open_parameters.push(self.text.len());
+        }
         self.nodes.push(node);
     }
 
     fn pop_demangle_node(&mut self) {
-        self.nodes.pop();
+        if self.nodes.pop() == Some(DemangleNodeType::TemplateParam) {
+            self.last_parameter = self.open_parameters.pop();
+        }
         let depth = self.nodes.len();
         while let Some((_, modifier)) = self.postponed.pop_if(|(around, _)| *around >= depth) {
             self.text.push_str(modifier);

@@ -67,6 +67,8 @@ impl FromStr for Uri {
         let rest = strip_prefix(text.trim(), "file://").ok_or_else(|| {
             bad("only file:// URIs can be opened; a memory:// URI points into a running process")
         })?;
+        let rest =
+            strip_prefix(rest, "localhost").filter(|path| path.starts_with('/')).unwrap_or(rest);
         let (path, fields) = rest.rsplit_once(['#', '?']).unwrap_or((rest, ""));
         let mut uri = Self { path: decode_path(path), offset: 0, size: None };
         for field in fields.split('&').filter(|field| !field.is_empty()) {

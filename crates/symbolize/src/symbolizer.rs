@@ -50,6 +50,7 @@ impl Symbolizer {
     /// Fails only if the symbol table is damaged. Damage in the DWARF is reported by the questions
     /// that meet it, and [`Symbolizer::symbol`] still answers then.
     pub fn new(object: &dyn CodeObject) -> Result<Self, Error> {
+        object.elf().require_sections()?;
         let load = |id: SectionId| match NEEDED_SECTIONS.contains(&id) {
             true => object.debug_section(id.name()).map(Option::unwrap_or_default),
             false => Ok(Bytes::new()),

@@ -24,7 +24,7 @@ impl Reader {
 
     pub fn read(&mut self, line: &str) -> Result<Vec<u8>> {
         let (data, has_address) = data_part(line);
-        let separates = |c: char| c.is_whitespace() || "\u{feff},;[]{}\"'".contains(c);
+        let data = data.replace("\\x", " ");
         let groups: Vec<&str> = data.split(separates).filter(|group| !group.is_empty()).collect();
         let order = match (self.order, &groups[..]) {
             (Some(order), _) => order,
@@ -66,10 +66,24 @@ impl Reader {
     }
 }
 
+fn separates(c: char) -> bool {
+    c.is_whitespace() || "\u{feff},;[]{}\"'".contains(c)
+}
+
 /// The hex within a line, without the text, address, symbol or comment that tools put around it.
 fn data_part(line: &str) -> (&str, bool) {
     let line = line.split('#').next().unwrap_or(line);
-    let comment = line.rsplit_once("//").map_or(line, |(_, comment)| comment);
+    if line.contains("file format elf64") || line.trim() == ".text" {
+        return ("", true);
+    }
+    // In a tool's line the hex is in the comment. After hex, a comment is only a remark.
+    let is_hex = |text: &str| {
+        text.chars().all(|c| c.is_ascii_hexdigit() || "xX".contains(c) || separates(c))
+    };
+    let comment = match line.split_once("//").or(line.split_once(';').filter(|_| !is_hex(line))) {
+        Some((data, _)) if is_hex(data) && !data.trim().is_empty() => return (data, false),
+        _ => line.rsplit_once("//").map_or(line, |(_, comment)| comment),
+    };
     let data = comment.rsplit_once(">:").map_or(comment, |(_, data)| data);
     let data = data.split('<').next().unwrap_or(data);
     let data = data.rsplit(':').next().unwrap_or(data);

@@ -129,6 +129,7 @@ impl CodeObject for AmdObject {
     }
 
     fn functions(&self) -> Result<Vec<Function<'_>>> {
+        self.elf.require_sections()?;
         Ok(kernels::functions(self, &self.symbols()?))
     }
 

@@ -39,6 +39,7 @@ fn read_msgpack<'a>(cursor: &mut Cursor<'a>, records: &mut Vec<Record<'a>>) -> R
             (b"amdhsa.kernels", Token::List(count)) => {
                 for _ in 0..count {
                     records.push(read_kernel(cursor)?);
+                    crate::limits::KERNELS.check(records.len())?;
                 }
             }
             (b"amdhsa.kernels", _) => return Err(cursor.error("amdhsa.kernels is not a list")),

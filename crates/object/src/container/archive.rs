@@ -13,6 +13,9 @@ pub(super) fn walk(walk: &mut Walk, region: &Region) -> Result<()> {
     let mut names = Budget::new(region.data.len(), "member names");
     let mut end = 0;
     for member in archive.members() {
+        if !walk.has_room(region) {
+            break;
+        }
         let member = member.map_err(|error| damaged(end, error))?;
         names.spend(member.name().len())?;
         let name = text(member.name());

@@ -20,7 +20,14 @@ impl Access {
             // SAFETY: the mapping is read-only, and `Container::map` tells its callers that the
             // file must not change while they use it.
             #[expect(unsafe_code)]
-            return Ok(Bytes::from_owner(unsafe { memmap2::Mmap::map(&file) }?));
+            let mapped = unsafe { memmap2::Mmap::map(&file) };
+            let explain = |cause: io::Error| {
+                io::Error::new(
+                    cause.kind(),
+                    format!("cannot map its {} bytes: {cause}", metadata.len()),
+                )
+            };
+            return mapped.map(Bytes::from_owner).map_err(explain);
         }
         if is_device(&metadata) {
             return Err(io::Error::other("a device, not a file"));

@@ -17,7 +17,9 @@ const NAME_SIZE: usize = 256;
 /// Walks binaries that follow each other. Together they are one bundle.
 pub(super) fn walk(walk: &mut Walk, region: &Region) {
     let (mut parts, mut position) = (Vec::new(), 0);
-    while let Some(zeros) = leading_zeros(&region.data[position..]) {
+    while let Some(zeros) = leading_zeros(&region.data[position..])
+        && walk.has_room(region)
+    {
         let rest = region.slice(position + zeros..region.data.len());
         match read_binary(&rest, &mut parts) {
             Ok(size) => position += zeros + size,
@@ -51,6 +53,7 @@ fn read_binary(region: &Region, parts: &mut Vec<Result<Part>>) -> Result<usize> 
     let region = region.slice(span(&region.data, 0, size, "the offload binary")?);
     span(&region.data, table, count.saturating_mul(ENTRY_SIZE), "the entry table")?;
     let mut binary = Binary { region: &region, pair_size, unclaimed: size };
+    crate::limits::ENTRIES.check(count as usize)?;
     for position in (0..count).map(|index| table + index * ENTRY_SIZE) {
         parts.push(binary.entry(position).map_err(|error| region.locate(error)));
         if binary.unclaimed == 0 {

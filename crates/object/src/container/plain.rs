@@ -65,6 +65,7 @@ fn rows<'a>(reader: &mut Reader<'a>) -> Result<Vec<Row<'a>>> {
         let cause = format!("an entry count of {count} can't fit in {} bytes", reader.remaining());
         return Err(Error::damaged(MAGIC.len() as u64, cause));
     }
+    crate::limits::ENTRIES.check(count as usize)?;
     (0..count)
         .map(|_| {
             let position = reader.position();

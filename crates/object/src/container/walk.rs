@@ -83,6 +83,12 @@ impl Walk {
         self.0.push(Ok(Bundle::new(self.0.len(), kind, region, content)));
     }
 
+    /// Whether another bundle may follow. If not, this reports it.
+    pub fn has_room(&mut self, region: &Region) -> bool {
+        let room = limits::BUNDLES.check(self.0.len() + 1);
+        room.map_err(|error| self.report(region.locate(error))).is_ok()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -95,7 +101,9 @@ impl Walk {
     /// hold the magic, so it goes by sizes, and looks for a magic only to get past damage.
     pub fn bundles(&mut self, region: &Region) {
         let mut position = 0;
-        while let Some(zeros) = leading_zeros(&region.data[position..]) {
+        while let Some(zeros) = leading_zeros(&region.data[position..])
+            && self.has_room(region)
+        {
             position += zeros;
             let rest = region.slice(position..region.data.len());
             let rest = rest.named(format_args!("bundle {}", self.0.len()));

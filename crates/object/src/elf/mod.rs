@@ -18,7 +18,7 @@ pub use section::Section;
 pub use symbol::{Symbol, SymbolKind};
 
 use crate::reader::span;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, limits};
 
 /// A 64-bit little-endian ELF file. Parsing reads only the file's and the sections' headers.
 #[derive(Clone, Debug)]
@@ -98,6 +98,18 @@ impl Elf {
         self.header.e_flags(LE)
     }
 
+    /// Fails if there are no section headers, without which no code or symbol is found.
+    #[doc(hidden)]
+    pub fn require_sections(&self) -> Result<()> {
+        if self.sections.is_empty() {
+            return Err(Error::new(
+                ErrorKind::Unsupported,
+                "it has no section headers, so its code can't be found",
+            ));
+        }
+        Ok(())
+    }
+
     /// `EI_OSABI`
     pub(crate) fn os_abi(&self) -> u8 {
         self.header.e_ident.os_abi
@@ -166,7 +178,11 @@ impl Elf {
 
     /// A section as an array of records.
     fn table<T: object::Pod>(&self, section: &Section) -> Result<&[T]> {
-        object::pod::slice_from_all_bytes(self.section_data(section)?).map_err(|()| {
+        let data = self.section_data(section)?;
+        limits::TABLE_ROWS
+            .check(data.len() / size_of::<T>())
+            .map_err(|error| section.locate(error))?;
+        object::pod::slice_from_all_bytes(data).map_err(|()| {
             let cause = format!("the size is not a multiple of {}", size_of::<T>());
             section.locate(Error::damaged(section.offset, cause))
         })

@@ -51,6 +51,7 @@ fn read_notes<'a>(area: &'a [u8], base: u64, align: u64, notes: &mut Vec<Note<'a
         reader = aligned(reader);
         let offset = base + reader.position();
         notes.push(Note { name, kind, data: reader.bytes(size.into())?, offset });
+        crate::limits::TABLE_ROWS.check(notes.len())?;
         reader = aligned(reader);
     }
     Ok(())

@@ -120,6 +120,7 @@ impl Metadata {
     fn push_slots(&mut self, slots: impl IntoIterator<Item = Slot>) -> Result<Span> {
         let start = self.slots.len();
         self.slots.extend(slots);
+        limits::METADATA_NODES.check(self.slots.len())?;
         Span::new(start..self.slots.len())
     }
 }
