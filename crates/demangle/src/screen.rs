@@ -11,6 +11,7 @@ const MOST_WORK: u64 = 1 << 18;
 const ONCE: u64 = 1;
 const TWICE: u64 = 2;
 const LITERAL_TRIES: u64 = 4;
+const CONVERSION_TRIES: u64 = 4;
 
 /// The operators whose operands run up to an `E`.
 const LIST_OPERATORS: [&[u8]; 11] =
@@ -47,7 +48,10 @@ pub(crate) fn outline(name: &[u8]) -> Option<Outline> {
             let in_expression = in_expression || starts_expression;
             open.push(Bracket { tries: tries * more, is_literal, in_expression });
         };
-        in_conversion |= rest.starts_with(b"cv") && !in_expression;
+        if rest.starts_with(b"cv") && !in_expression {
+            in_conversion = true;
+            unclosed_tries *= CONVERSION_TRIES;
+        }
         if let [b'A', length @ ..] | [b'D', b'v' | b'B' | b'U', length @ ..] = rest {
             in_dimension |= numbered(length) == 0;
         }

@@ -79,9 +79,16 @@ fn endless_nesting_fits_a_small_stack() {
 /// Unscreened, each of these takes `cpp_demangle` minutes or more.
 #[test]
 fn names_that_make_the_parser_backtrack_come_back_unchanged() {
-    for (unit, levels) in
-        [("1aIL", 16), ("S_I", 24), ("St1aI", 24), ("CI1", 24), ("IGVStpl", 22), ("nwnwstA", 14)]
-    {
+    for (unit, levels) in [
+        ("1aIL", 16),
+        ("S_I", 24),
+        ("St1aI", 24),
+        ("CI1", 24),
+        ("IGVStpl", 22),
+        ("nwnwstA", 14),
+        ("ZcvS_IvE", 24),
+        ("ZcvSbIL", 12),
+    ] {
         assert_unchanged(&format!("_Z1fI1aE1b{}1aI{}", unit.repeat(levels), "i".repeat(5000)));
     }
 }
