@@ -39,13 +39,11 @@ fn symbolize(what: &str, entries: &[Entry], pcs_each: usize) {
         let random_pc = |_| format!("{:#x}\n", rng.u64(text.clone()) & !3);
         fs::write(&pcs, (0..pcs_each).map(random_pc).collect::<String>()).unwrap();
         fs::write(&object, entry.data()).unwrap();
-        [
-            (Command::new(env!("CARGO_BIN_EXE_gpuobj")), "symbolize"),
-            (llvm("llvm-symbolizer"), "--obj"),
-        ]
-        .map(|(mut command, first)| {
-            command.arg(first).arg(&object);
-            best_of(3, || bench::process(command.stdin(File::open(&pcs).unwrap())))
+        let mut commands = [Command::new(env!("CARGO_BIN_EXE_gpuobj")), llvm("llvm-symbolizer")];
+        commands[0].arg("symbolize").arg(&object);
+        commands[1].arg("--obj").arg(&object);
+        bench::best_in_turns(5, |side| {
+            bench::process(commands[side].stdin(File::open(&pcs).unwrap()))
         })
     };
     let (ours, theirs): (Vec<Cost>, Vec<Cost>) =

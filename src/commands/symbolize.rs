@@ -77,15 +77,16 @@ impl Args {
 
         if self.json {
             let mut array = JsonArray::new();
-            self.for_each_address(|address, _| array.push(&resolver.answer(address)))?;
+            self.for_each_batch(|batch| {
+                resolver.answers(batch).iter().try_for_each(|answer| array.push(answer))
+            })?;
             array.finish()?;
         } else {
             let mut out = output::stdout();
-            self.for_each_address(|address, may_wait| {
-                resolver.answer(address).write(&mut out)?;
-                Ok(if may_wait { out.flush() } else { Ok(()) }?)
+            self.for_each_batch(|batch| {
+                resolver.answers(batch).iter().try_for_each(|answer| answer.write(&mut out))?;
+                Ok(out.flush()?)
             })?;
-            out.flush()?;
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -105,26 +106,29 @@ impl Args {
         Ok((chosen, Some(kernel.code)))
     }
 
-    /// Also tells `visit` whether the next address may have to be waited for, as from a person or a
-    /// program that reads each answer first.
-    fn for_each_address(&self, mut visit: impl FnMut(u64, bool) -> Result<()>) -> Result<()> {
+    /// Gives the addresses that are at hand, before reading on could wait.
+    fn for_each_batch(&self, mut visit: impl FnMut(&[u64]) -> Result<()>) -> Result<()> {
+        const BATCH_BYTES: usize = 256 << 10;
         if !self.addresses.is_empty() {
             let mut addresses =
                 self.addresses.iter().flat_map(|text| address::all_in(text)).peekable();
             ensure!(addresses.peek().is_some(), "the arguments hold no address");
-            return addresses.filter_map(output::or_report).try_for_each(|a| visit(a, true));
+            return visit(&Vec::from_iter(addresses.filter_map(output::or_report)));
         }
-        let (mut input, mut line) = (BufReader::new(io::stdin()), Vec::new());
-        let mut number = 0u64;
+        let (mut input, mut line) =
+            (BufReader::with_capacity(BATCH_BYTES, io::stdin()), Vec::new());
+        let (mut number, mut batch) = (0u64, Vec::new());
         while input.read_until(b'\n', &mut line).context("standard input")? > 0 {
             number += 1;
-            let may_wait =
-                !input.buffer().iter().take_while(|&&c| c != b'\n').any(u8::is_ascii_hexdigit);
+
             for address in address::all_in(&String::from_utf8_lossy(&line)) {
                 let address = address.with_context(|| format!("standard input, line {number}"));
-                output::or_report(address).map_or(Ok(()), |address| visit(address, may_wait))?;
+                batch.extend(output::or_report(address));
             }
             line.clear();
+            if !input.buffer().contains(&b'\n') {
+                visit(&std::mem::take(&mut batch))?;
+            }
         }
         Ok(())
     }
@@ -141,10 +145,20 @@ struct Resolver<'a> {
 }
 
 impl Resolver<'_> {
-    fn answer(&self, given: u64) -> Answer<'_> {
+    /// Works in the order of the addresses, where each search finds its tables still in the cache.
+    fn answers(&self, batch: &[u64]) -> Vec<Answer<'_>> {
+        let mut located: Vec<_> = batch.iter().map(|&given| self.locate(given)).zip(0..).collect();
+        located.sort_unstable();
+        let answer = |(address, index): (_, usize)| (index, self.answer(batch[index], address));
+        let mut answers: Vec<_> = located.into_iter().map(answer).collect();
+        answers.sort_by_cached_key(|&(index, _)| index);
+        answers.into_iter().map(|(_, answer)| answer).collect()
+    }
+
+    fn answer(&self, given: u64, address: Option<u64>) -> Answer<'_> {
         let variables = self.variables.is_some().then(Vec::new);
         let mut answer = Answer { address: Hex(given), frames: Vec::new(), data: None, variables };
-        let Some(address) = self.locate(given) else { return answer };
+        let Some(address) = address else { return answer };
         let Self { item, symbolizer, variables, .. } = self;
         let damage = |error| output::report(item.error(error));
 
