@@ -98,10 +98,10 @@ impl Elf {
         self.header.e_flags(LE)
     }
 
-    /// Fails if there are no section headers, without which no code or symbol is found.
+    /// Fails if there are segments but no section headers, without which no code or symbol is found.
     #[doc(hidden)]
     pub fn require_sections(&self) -> Result<()> {
-        if self.sections.is_empty() {
+        if self.sections.is_empty() && self.header.e_phnum(LE) != 0 {
             return Err(Error::new(
                 ErrorKind::Unsupported,
                 "it has no section headers, so its code can't be found",
