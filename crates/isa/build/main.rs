@@ -166,7 +166,7 @@ fn main() {
     let mut config_of = vec![[0; 4]; Processor::all().len()];
     for (&dialect, encodings) in dialects.iter().zip(encodings) {
         let classes = classes.starts(&index.shapes.classes.items, dialect);
-        let config = format!("Config {{  encodings: {encodings:?}, classes: {classes:?} }}");
+        let config = format!("Config {{ encodings: {encodings:?}, classes: {classes:?} }}");
         config_of[dialect.processor.index()][dialect.mode()] = configs.add(Verbatim(config));
     }
 

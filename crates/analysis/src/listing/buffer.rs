@@ -3,6 +3,8 @@
 
 use std::fmt;
 
+use gpuobj_isa::rules::eight_hex_digits;
+
 /// A growing buffer whose unused end is initialized, so that it can be lent out to write in.
 #[derive(Default)]
 pub(super) struct Buffer {
@@ -61,9 +63,9 @@ impl Buffer {
         let count = (16 - value.leading_zeros() as usize / 4).max(width);
         // A copy of fixed length is cheaper than one of varying length.
         let (leading, room) = (value << (64 - 4 * count), self.room::<16>());
-        room[..8].copy_from_slice(&hex((leading >> 32) as u32, b'a'));
+        room[..8].copy_from_slice(&eight_hex_digits((leading >> 32) as u32, b'a'));
         if count > 8 {
-            room[8..].copy_from_slice(&hex(leading as u32, b'a'));
+            room[8..].copy_from_slice(&eight_hex_digits(leading as u32, b'a'));
         }
         self.len += count;
     }
@@ -81,22 +83,10 @@ impl fmt::Write for Buffer {
     }
 }
 
-/// Eight hex digits, whose letters start at `a`. They are worked out side by side, with no table.
-#[inline(always)]
-fn hex(word: u32, a: u8) -> [u8; 8] {
-    let each = |byte| u64::from_le_bytes([byte; 8]);
-    let mut nibbles = u64::from(word);
-    nibbles = (nibbles | nibbles << 16) & 0x0000_ffff_0000_ffff;
-    nibbles = (nibbles | nibbles << 8) & 0x00ff_00ff_00ff_00ff;
-    nibbles = (nibbles | nibbles << 4) & each(15);
-    let letters = ((nibbles + each(6)) >> 4) & each(1);
-    (nibbles + each(b'0') + letters * u64::from(a - b'0' - 10)).to_be_bytes()
-}
-
 /// `{:08X}`
 #[inline(always)]
 pub(super) fn upper_hex(word: u32) -> [u8; 8] {
-    hex(word, b'A')
+    eight_hex_digits(word, b'A')
 }
 
 #[cfg(test)]

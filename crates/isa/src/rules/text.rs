@@ -120,15 +120,7 @@ impl<'a> Text<'a> {
 
     #[inline]
     fn hex_digits(&mut self, word: u32, count: u32) -> &mut Self {
-        // Spread the nibbles over eight bytes, then add 'a' - '0' - 10 more to those past 9.
-        let mut nibbles = u64::from(word << (32 - count * 4));
-        nibbles = (nibbles | nibbles << 16) & 0x0000_ffff_0000_ffff;
-        nibbles = (nibbles | nibbles << 8) & 0x00ff_00ff_00ff_00ff;
-        nibbles = (nibbles | nibbles << 4) & 0x0f0f_0f0f_0f0f_0f0f;
-        let each = |byte| u64::from_le_bytes([byte; 8]);
-        let letters = ((nibbles + each(6)) >> 4) & each(1);
-        let ascii = nibbles + each(b'0') + letters * u64::from(b'a' - b'0' - 10);
-        self.padded(&ascii.to_be_bytes(), count as usize)
+        self.padded(&eight_hex_digits(word << (32 - count * 4), b'a'), count as usize)
     }
 
     /// Adds `count` groups of `width` bits as digits, the lowest first, with commas between them.
@@ -148,6 +140,18 @@ impl<'a> Text<'a> {
             None => self.decimal(value),
         }
     }
+}
+
+/// Eight hex digits, whose letters start at `a`. They are worked out side by side, with no table.
+#[inline(always)]
+pub fn eight_hex_digits(word: u32, a: u8) -> [u8; 8] {
+    let each = |byte| u64::from_le_bytes([byte; 8]);
+    let mut nibbles = u64::from(word);
+    nibbles = (nibbles | nibbles << 16) & 0x0000_ffff_0000_ffff;
+    nibbles = (nibbles | nibbles << 8) & 0x00ff_00ff_00ff_00ff;
+    nibbles = (nibbles | nibbles << 4) & each(15);
+    let letters = ((nibbles + each(6)) >> 4) & each(1);
+    (nibbles + each(b'0') + letters * u64::from(a - b'0' - 10)).to_be_bytes()
 }
 
 #[cfg(test)]

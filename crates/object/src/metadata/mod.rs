@@ -117,10 +117,13 @@ impl Metadata {
         Span::new(self.text.len() - text.len()..self.text.len()).map(Slot::String)
     }
 
-    fn push_slots(&mut self, slots: impl IntoIterator<Item = Slot>) -> Result<Span> {
-        let start = self.slots.len();
+    fn push_slots(
+        &mut self,
+        slots: impl IntoIterator<Item = Slot, IntoIter: ExactSizeIterator>,
+    ) -> Result<Span> {
+        let (start, slots) = (self.slots.len(), slots.into_iter());
+        limits::METADATA_NODES.check(start + slots.len())?;
         self.slots.extend(slots);
-        limits::METADATA_NODES.check(self.slots.len())?;
         Span::new(start..self.slots.len())
     }
 }

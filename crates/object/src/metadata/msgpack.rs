@@ -209,7 +209,7 @@ impl Metadata {
         if count > cursor.rest.len() || count + self.slots.len() > cursor.size {
             return Err(cursor.error(&format!("truncated, or a count of {count} is too large")));
         }
-        limits::METADATA_NODES.check(self.slots.len() + count)?;
+
         let span = self.push_slots(std::iter::repeat_n(Slot::Null, count))?;
         for (position, index) in span.range().enumerate() {
             let slot = self.read_value(cursor, depth)?;
