@@ -76,8 +76,11 @@ fn all_17_samples_list_whole() {
         let listed = rows(&mut gpuobj("list", file.path()));
         assert_eq!(column(&listed, "target"), TARGETS.repeat(count / 2), "{name}");
 
-        let (dir, data) = (tempdir().unwrap(), fs::read(file.path()).unwrap());
-        for (row, path) in listed.iter().zip(extract(&file.path(), dir.path(), &[])) {
+        let dir = tempdir().unwrap();
+        let data = fs::read(file.path()).unwrap();
+        let extracted = extract(&file.path(), dir.path(), &[]);
+        assert_eq!(extracted.len(), count, "{name}");
+        for (row, path) in listed.iter().zip(extracted) {
             let code = fs::read(path).unwrap();
             assert!(
                 code.starts_with(if row["format"] == "bitcode" { b"BC" } else { b"\x7fE" }),

@@ -4,9 +4,8 @@ use std::io::{self, Write};
 use std::ops::Range;
 use std::process::{Command, Stdio};
 
+use gpuobj_object::intel::Platform;
 use gpuobj_object::{CodeObject, Error, ErrorKind, Result};
-
-use crate::platform::Platform;
 
 const PROGRAM: &str = "iga64";
 

@@ -33,7 +33,6 @@
 
 mod dwarf;
 mod iga;
-mod platform;
 mod ranges;
 pub mod visa;
 mod zebin;

@@ -3,17 +3,11 @@
 use std::collections::HashMap;
 
 use bytes::Bytes;
+use gpuobj_object::layout::EM_INTELGT;
 use gpuobj_object::{
     CodeObject, Elf, Error, ErrorKind, Format, Function, Kernel, Metadata, Node, RelocationField,
     Resources, Result, Section, Symbol, SymbolKind,
 };
-
-use crate::platform::Platform;
-
-const EM_INTELGT: u16 = 205;
-
-const NOTE_OWNER: &[u8] = b"IntelGT";
-const NOTE_PRODUCT_FAMILY: u32 = 1;
 
 /// Each kernel has a section of its own, with its name after this.
 const CODE_PREFIX: &str = ".text.";
@@ -39,17 +33,7 @@ impl Zebin {
             let cause = format!("not an Intel GPU code object: ELF machine {}", elf.machine());
             return Err(Error::new(ErrorKind::Unrecognized, cause).at(18));
         }
-        let product_family = elf.notes()?.into_iter().find_map(|note| {
-            let is_family = (note.name, note.kind) == (NOTE_OWNER, NOTE_PRODUCT_FAMILY);
-            Some(u32::from_le_bytes(*note.data.first_chunk().filter(|_| is_family)?))
-        });
-        let target_name = match product_family {
-            None | Some(0) => String::new(),
-            Some(number) => match Platform::of_product_family(number) {
-                Some(platform) => platform.name.to_owned(),
-                None => format!("intelgt-{number}"),
-            },
-        };
+        let target_name = gpuobj_object::intel::target_name(&elf)?.unwrap_or_default();
         Ok(Self { elf, target_name })
     }
 

@@ -44,7 +44,6 @@ impl Error {
 
     #[doc(hidden)]
     #[cold]
-    #[doc(hidden)]
     pub fn damaged(offset: u64, cause: impl fmt::Display) -> Self {
         Self::new(ErrorKind::Damaged, cause).at(offset)
     }
@@ -67,7 +66,6 @@ impl Error {
     /// Counts the offset from `base` bytes earlier.
     #[doc(hidden)]
     #[must_use]
-    #[doc(hidden)]
     pub fn shifted(self, base: u64) -> Self {
         let offset = self.0.offset.unwrap_or(0).saturating_add(base);
         self.at(offset)

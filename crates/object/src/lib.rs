@@ -5,20 +5,20 @@
 //! answers through [`CodeObject`], the interface that all vendors' code objects share.
 //!
 //! ```
-//! use gpuobj_object::{AmdObject, CodeObject, Container, Format, write_bundle};
+//! use gpuobj_object::{AmdObject, CodeObject, Container};
 //!
-//! let bundle = write_bundle(&[("hipv4-amdgcn-amd-amdhsa--gfx90a:xnack+", b"BC\xc0\xde")], 1);
-//! // Or `Container::map("librocrand.so")?`.
-//! let container = Container::new(bundle.into());
-//! for entry in container.entries() {
+//! # std::env::set_current_dir("../../samples")?;
+//! let mut names = Vec::new();
+//! for entry in Container::map("saxpy.hipfb")?.entries() {
 //!     let entry = entry?;
-//!     assert_eq!(entry.target(), Some("gfx90a:xnack+"));
-//!     if entry.format() == Format::AmdgpuElf {
+//!     if entry.is_for("gfx90a") {
 //!         for kernel in AmdObject::parse(entry.data().clone())?.kernels()? {
 //!             println!("{} uses {:?} VGPRs", kernel.name, kernel.resources.vgprs);
+//!             names.push(kernel.name.into_owned());
 //!         }
 //!     }
 //! }
+//! assert_eq!(names.len(), 4);
 //! # Ok::<(), gpuobj_object::Error>(())
 //! ```
 //!
@@ -32,18 +32,26 @@ mod elf;
 mod error;
 mod escape;
 mod expand;
+#[doc(hidden)]
+pub mod intel;
+#[doc(hidden)]
+pub mod layout;
 mod limits;
 mod metadata;
 mod reader;
 mod uri;
 
-pub use amdgpu::{AmdObject, Descriptor, Field};
+pub use bytes::Bytes;
+pub use gpuobj_target::TargetId;
+
+pub use amdgpu::{AmdObject, Argument, ArgumentKind, Descriptor, Field};
 pub use code_object::{CodeObject, Function, Kernel, Resources};
-pub use container::{
-    Bundle, BundleKind, Compression, Container, Entry, Format, compress_bundle, write_bundle,
-};
 #[doc(hidden)]
-pub use container::{bundle_table, compress_bundle_hard};
+pub use container::{Audience, bundle_table, compress_bundle_hard, target_matches};
+pub use container::{
+    Bundle, BundleKind, Compression, Container, Entry, Format, Refusal, compress_bundle,
+    write_bundle,
+};
 pub use elf::{Elf, Note, Relocation, RelocationField, Section, Segment, Symbol, SymbolKind};
 pub use error::{Error, ErrorKind, Result};
 #[doc(hidden)]

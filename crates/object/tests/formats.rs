@@ -1,6 +1,9 @@
 //! The formats that no installed tool writes, built here from their descriptions.
 
-use gpuobj_object::{Container, Entry, ErrorKind, Metadata, Result, Uri, Value, write_bundle};
+use gpuobj_object::{
+    AmdObject, ArgumentKind, Container, Entry, ErrorKind, Metadata, Refusal, Result, Uri, Value,
+    write_bundle,
+};
 
 fn entries(data: Vec<u8>) -> Vec<Result<Entry>> {
     Container::new(data.into()).entries().collect()
@@ -135,4 +138,62 @@ fn a_uri_has_c_numbers_and_percent_escapes() {
     }
     assert_eq!("file:///a".parse::<Uri>().unwrap().size, None);
     assert!("file:///a#offset=ten".parse::<Uri>().is_err());
+}
+
+/// The sample's code object for a target. None of them states a feature.
+fn saxpy(target: &str) -> Vec<u8> {
+    let sample = Container::read("../../samples/saxpy.hipfb").unwrap();
+    sample.entries().map(Result::unwrap).find(|entry| entry.is_for(target)).unwrap().data().to_vec()
+}
+
+fn bundled_as(target: &str, code: &[u8]) -> Entry {
+    let bundle = write_bundle(&[(format!("hipv4-amdgcn-amd-amdhsa--{target}"), code)], 1);
+    entries(bundle).remove(0).unwrap()
+}
+
+#[test]
+fn a_gpu_must_suit_both_the_id_and_the_header() {
+    let loads = |id, code: &[u8], gpu: &str| bundled_as(id, code).loads_on(gpu.parse().unwrap());
+    // Bits 8 and 9 of `e_flags` are 2 for `xnack-`.
+    let mut xnack_off = saxpy("gfx90a");
+    xnack_off[49] = xnack_off[49] & !3 | 2;
+    assert_eq!(loads("gfx90a", &xnack_off, "gfx90a:xnack-"), Ok(()));
+    assert_eq!(loads("gfx90a", &xnack_off, "gfx90a"), Ok(()));
+    let refusal = loads("gfx90a", &xnack_off, "gfx90a:xnack+").unwrap_err();
+    assert_eq!(refusal.to_string(), "the code is for gfx90a:xnack-");
+    assert!(loads("gfx90a:xnack-", &saxpy("gfx90a"), "gfx90a:xnack+").is_err());
+    assert!(matches!(loads("gfx90a:xnack+", &xnack_off, "gfx90a"), Err(Refusal::Conflict { .. })));
+    assert!(matches!(loads("gfx942", &xnack_off, "gfx942"), Err(Refusal::Conflict { .. })));
+
+    assert_eq!(loads("gfx11-generic", &saxpy("gfx1100"), "gfx1100"), Ok(()));
+    assert!(loads("gfx11-generic", &saxpy("gfx1100"), "gfx1101").is_err());
+    assert_eq!(loads("gfx90a", b"junk", "gfx90a"), Err(Refusal::NotCode));
+    assert!(matches!(loads("gfx90a", &xnack_off[..99], "gfx90a"), Err(Refusal::Damaged(_))));
+}
+
+#[test]
+fn a_processors_name_matches_its_code_with_any_features() {
+    let entry = bundled_as("gfx90a:xnack+", b"");
+    for name in ["gfx90a", "GFX90A:sramecc-", "amdgcn-amd-amdhsa--gfx90a:xnack+"] {
+        assert!(entry.is_for(name), "{name}");
+    }
+    assert!(!entry.is_for("gfx90a:xnack-") && !entry.is_for("gfx90"));
+}
+
+#[test]
+fn a_zebin_has_its_gpus_name() {
+    let zebin = Container::read("../../tests/samples/intel/call.zebin").unwrap();
+    assert_eq!(zebin.entries().next().unwrap().unwrap().target(), Some("skl"));
+}
+
+#[test]
+fn a_kernels_arguments_are_those_of_its_source() {
+    let arguments = AmdObject::parse(saxpy("gfx942").into()).unwrap().arguments().unwrap();
+    let (_, saxpy) = arguments.iter().find(|(name, _)| name.contains("saxpy")).unwrap();
+    let layout: Vec<_> = saxpy.iter().map(|a| (a.offset, a.size, a.kind.clone())).collect();
+    use ArgumentKind::*;
+    assert_eq!(
+        layout[..4],
+        [(0, 4, ByValue), (8, 8, GlobalBuffer), (16, 8, GlobalBuffer), (24, 4, ByValue)]
+    );
 }

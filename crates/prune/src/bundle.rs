@@ -3,9 +3,7 @@
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
-use gpuobj_object::{
-    AmdObject, Bundle, Entry, Format, compress_bundle, compress_bundle_hard, write_bundle,
-};
+use gpuobj_object::{Audience, Bundle, Entry, compress_bundle, compress_bundle_hard, write_bundle};
 use gpuobj_target::TargetId;
 
 use crate::error::ensure;
@@ -25,50 +23,38 @@ pub struct TargetSummary {
     pub bytes: u64,
 }
 
-/// Which GPUs could load an entry.
-enum Audience {
-    /// The entry is for the host or for another vendor, and stays.
-    NotAmd,
-    /// SPIR-V, which the runtime compiles for any GPU.
-    Any,
-    /// The GPUs that this target covers, at this generic version.
-    Target(TargetId, Option<u8>),
-    /// Only a processor that is newer than any that can be asked for.
-    Unknown,
+/// Whether a GPU needs an entry. Bytes in a format that we don't know may be in one that its
+/// runtime does, so for those the id alone decides.
+fn serves(audience: Audience, gpu: TargetId) -> bool {
+    match audience {
+        Audience::NotCode(target) => target.runs_on(gpu, None).is_ok(),
+        _ => audience.admits(gpu).is_ok(),
+    }
 }
 
-impl Audience {
-    fn of(entry: &Entry) -> Result<Self, Error> {
-        let architecture = entry.id().and_then(|id| id.split('-').nth(1));
-        Ok(match (entry.target_id(), entry.target()) {
-            _ if entry.is_host() => Self::NotAmd,
-            (_, Some("amdgcnspirv")) => Self::Any,
-            (Some(target), _) if entry.format() == Format::AmdgpuElf => {
-                let object = AmdObject::parse(entry.data().clone()).map_err(|e| entry.locate(e))?;
-                Self::Target(target, Some(object.generic_version()))
-            }
-            (Some(target), _) => Self::Target(target, None),
-            _ if architecture != Some("amdgcn") => Self::NotAmd,
-            (None, target) => {
-                let processor = target.and_then(|target| target.split(':').next());
-                ensure!(
-                    processor.is_some_and(
-                        |name| name.starts_with("gfx") && name.parse::<TargetId>().is_err()
-                    ),
-                    "it is not clear which GPUs would load {}",
-                    entry.place()
-                );
-                Self::Unknown
-            }
-        })
-    }
+fn audience_of(entry: &Entry) -> Result<Audience, Error> {
+    let audience = entry.audience()?;
+    ensure!(
+        audience != Audience::Unclear,
+        "it is not clear which GPUs would load {}",
+        entry.place()
+    );
+    Ok(audience)
+}
 
-    fn includes(&self, gpu: TargetId) -> bool {
-        match *self {
-            Self::Any => true,
-            Self::Target(target, generic_version) => target.runs_on(gpu, generic_version).is_ok(),
-            Self::NotAmd | Self::Unknown => false,
+fn name(entry: &Entry) -> String {
+    entry.target().or(entry.id()).unwrap_or_default().to_owned()
+}
+
+/// An entry's name, with what its header adds to its id.
+fn full_name(entry: &Entry, audience: Audience) -> String {
+    match audience {
+        Audience::Target { target: header, .. } | Audience::Conflict { header, .. }
+            if entry.target_id() != Some(header) =>
+        {
+            format!("{} (its header says {header})", name(entry))
         }
+        _ => name(entry),
     }
 }
 
@@ -101,28 +87,30 @@ impl<'a> Pruner<'a> {
             "{} holds no table of entries",
             bundle.place()
         );
-        let audiences = entries.iter().map(Audience::of).collect::<Result<Vec<_>, _>>()?;
-        let name = |entry: &Entry| entry.target().or(entry.id()).unwrap_or_default().to_owned();
-        let devices = || entries.iter().filter(|entry| !entry.is_host());
+        let audiences = entries.iter().map(audience_of).collect::<Result<Vec<_>, _>>()?;
+        let judged = || entries.iter().zip(audiences.iter().copied());
+        let devices = || judged().filter(|(entry, _)| !entry.is_host());
 
-        let is_served = |gpu: &&TargetId| audiences.iter().any(|audience| audience.includes(**gpu));
-        if let Some(&gpu) =
-            self.gpus.iter().find(|gpu| !is_served(gpu) && devices().next().is_some())
+        let is_served = |gpu| audiences.iter().any(|&audience| serves(audience, gpu));
+        if devices().next().is_some()
+            && let Some(&gpu) = self.gpus.iter().find(|&&gpu| !is_served(gpu))
         {
-            let (offset, targets) = (bundle.file_range().start, devices().map(name).collect());
+            let offset = bundle.file_range().start;
+            let targets = devices().map(|(entry, audience)| full_name(entry, audience)).collect();
             return Err(Error::NothingForGpu { bundle: bundle.index(), offset, gpu, targets });
         }
 
         let mut kept = Vec::new();
-        for (entry, audience) in entries.iter().zip(&audiences) {
-            let stays = matches!(audience, Audience::NotAmd)
-                || self.gpus.iter().any(|&gpu| audience.includes(gpu));
+        for (entry, audience) in judged() {
+            let stays =
+                audience == Audience::NotAmd || self.gpus.iter().any(|&gpu| serves(audience, gpu));
             if stays {
                 kept.push((entry.id().unwrap_or_default(), entry.data()));
             }
             if !entry.is_host() {
                 let (count, bytes) = self.totals.entry((name(entry), stays)).or_default();
-                (*count, *bytes) = (*count + 1, *bytes + entry.size());
+                *count += 1;
+                *bytes += entry.size();
             }
         }
         if kept.len() == entries.len() {

@@ -1,21 +1,15 @@
 //! Removes the GPU code of other targets from bundles and host binaries.
 //!
 //! ```
-//! use gpuobj_object::{Container, write_bundle};
-//!
-//! let id = |target| format!("hipv4-amdgcn-amd-amdhsa--{target}");
-//! let targets = ["gfx90a", "gfx1030", "gfx11-generic"];
-//! let bundle = write_bundle(&targets.map(|target| (id(target), [0; 5000])), 4096);
-//!
-//! // Or `Container::map("librocrand.so")?`.
-//! let input = Container::new(bundle.into());
+//! # std::env::set_current_dir("../../samples")?;
+//! let input = gpuobj_object::Container::map("saxpy.hipfb")?;
 //! let pruned = gpuobj_prune::prune(&input, &["gfx1100".parse()?])?;
 //! let kept = pruned.targets().iter().filter(|target| target.kept);
-//! assert!(kept.map(|target| &target.name).eq(["gfx11-generic"]));
+//! assert!(kept.map(|target| &target.name).eq(["gfx1100"]));
 //!
 //! let mut output = Vec::new();
 //! pruned.write_to(&mut output)?;
-//! assert_eq!(output.len(), 4096 + 5000);
+//! assert!(output.len() < input.data().len() / 2);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
@@ -27,6 +21,7 @@ mod host;
 use std::io::{self, Write};
 use std::ops::Range;
 
+use gpuobj_object::layout::{ARCHIVE_MAGIC, ELF_MAGIC};
 use gpuobj_object::{Bundle, BundleKind, Container};
 use gpuobj_target::TargetId;
 
@@ -70,11 +65,11 @@ pub fn prune(input: &Container, gpus: &[TargetId]) -> Result<Pruned, Error> {
     }
     let bytes = input.data();
     let mut pruner = Pruner::new(gpus);
-    let content = if bytes.starts_with(&object::elf::ELFMAG) {
+    let content = if bytes.starts_with(ELF_MAGIC) {
         let host = HostFile::parse(bytes)?;
         let (fatbin, moves) = repack(input, host.fatbin_offsets(), &mut pruner)?;
         host.rewrite(fatbin, &moves)?
-    } else if bytes.starts_with(&object::archive::MAGIC) {
+    } else if bytes.starts_with(ARCHIVE_MAGIC) {
         return Err(Error::NotPrunable("an archive"));
     } else if bytes.starts_with(b"MZ") {
         return Err(Error::NotPrunable("a Windows library or program"));

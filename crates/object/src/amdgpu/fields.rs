@@ -2,6 +2,8 @@
 
 use gpuobj_target::{Processor, Version, WaveSize};
 
+use crate::layout::DESCRIPTOR_ENTRY_OFFSET as ENTRY;
+
 /// The processors that have a field.
 #[derive(Clone, Copy, Debug)]
 enum On {
@@ -102,7 +104,8 @@ pub(super) struct Layout {
 }
 
 // Both layouts have these in the same place.
-pub(super) const ENTRY_OFFSET: Bits = bytes("kernel_code_entry_byte_offset", 16, 8).signed();
+pub(super) const ENTRY_OFFSET: Bits =
+    bytes("kernel_code_entry_byte_offset", ENTRY.start, ENTRY.end - ENTRY.start).signed();
 pub(super) const RSRC1_OFFSET: usize = 48;
 pub(super) const PROPERTIES_OFFSET: usize = 56;
 pub(super) const WGP_MODE: Bits = bits("wgp_mode", 29, 1).on(From(10, 0));

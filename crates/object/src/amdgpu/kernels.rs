@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::records::{self, Record};
 use super::{AmdObject, Descriptor};
+use crate::layout::DESCRIPTOR_SUFFIX;
 use crate::reader::text;
 use crate::{CodeObject, Function, Kernel, Result, Symbol, SymbolKind};
 
@@ -15,7 +16,7 @@ fn launched_name<'s>(symbol: &'s Symbol<'_>) -> Option<&'s str> {
     match symbol.kind() {
         _ if symbol.section.is_none() => None,
         SymbolKind::HsaKernel => Some(&symbol.name),
-        SymbolKind::Object => symbol.name.strip_suffix(".kd"),
+        SymbolKind::Object => symbol.name.strip_suffix(DESCRIPTOR_SUFFIX),
         _ => None,
     }
 }
@@ -96,5 +97,5 @@ pub(super) fn kernels(object: &AmdObject) -> Result<Vec<Kernel<'_>>> {
 }
 
 fn without_suffix(symbol: &str) -> Cow<'static, str> {
-    symbol.strip_suffix(".kd").unwrap_or(symbol).to_owned().into()
+    symbol.strip_suffix(DESCRIPTOR_SUFFIX).unwrap_or(symbol).to_owned().into()
 }

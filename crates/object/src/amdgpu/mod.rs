@@ -1,5 +1,6 @@
 //! AMD code objects, V2 to V6.
 
+mod arguments;
 mod descriptor;
 mod fields;
 mod kernels;
@@ -10,6 +11,7 @@ use bytes::Bytes;
 use gpuobj_target::TargetId;
 use object::elf::{ELFOSABI_NONE, EM_AMDGPU};
 
+pub use arguments::{Argument, ArgumentKind};
 pub use descriptor::{Descriptor, Field};
 
 use crate::reader::{Reader, text};

@@ -8,6 +8,7 @@ use bytes::Bytes;
 use super::region::Region;
 use super::walk::{Kind, Walk};
 use super::{Compression, Entry, compressed, plain};
+use crate::layout::BUNDLE_MAGIC;
 use crate::{Codec, Error, ErrorKind, Result};
 
 /// The entries that a runtime chooses one from. Getting them may mean decompressing, so bundles are
@@ -104,8 +105,7 @@ impl Bundle {
     }
 
     /// The bytes that it takes in the file, headers included. It is empty for
-    /// [`Sections`](BundleKind::Sections) and [`Kpack`](BundleKind::Kpack), whose entries lie apart:
-    /// see [`Entry::stored_range`].
+    /// [`Sections`](BundleKind::Sections) and [`Kpack`](BundleKind::Kpack), whose entries lie apart.
     pub fn file_range(&self) -> Range<u64> {
         self.region.range()
     }
@@ -150,7 +150,7 @@ impl Bundle {
 
     fn expand(&self, header: &compressed::Header) -> Result<Vec<Result<Part>>> {
         let region = self.region.expand(header.expanded_size, |data| header.expand(data))?;
-        if Kind::of(&region.data).is_some() && !region.data.starts_with(plain::MAGIC) {
+        if Kind::of(&region.data).is_some() && !region.data.starts_with(BUNDLE_MAGIC) {
             return Ok(vec![Ok(Part::new(None, region))]);
         }
         plain::parts(&region).0.map_err(|error| region.locate(error))

@@ -8,10 +8,9 @@ use zstd::zstd_safe::find_frame_compressed_size;
 use super::bundle::Content;
 use super::region::Region;
 use crate::expand::check_size;
+use crate::layout::COMPRESSED_BUNDLE_MAGIC;
 use crate::reader::{Reader, span};
 use crate::{Codec, Error, ErrorKind, Result};
-
-pub(super) const MAGIC: &[u8] = b"CCOB";
 
 /// By method number.
 const CODECS: [Codec; 2] = [Codec::Zlib, Codec::Zstd];
@@ -72,7 +71,11 @@ pub(super) fn read(region: &Region) -> (Result<Content>, usize) {
 
 impl Header {
     fn read(data: &[u8]) -> Result<Self> {
-        let mut reader = Reader::new(data, MAGIC.len() as u64, "the compressed bundle's header");
+        let mut reader = Reader::new(
+            data,
+            COMPRESSED_BUNDLE_MAGIC.len() as u64,
+            "the compressed bundle's header",
+        );
         let (version, method) = (reader.u16()?, reader.u16()?);
         let (total_size, expanded_size) = match version {
             1 => (None, reader.u32()?.into()),
@@ -155,7 +158,9 @@ fn compress(
         version => return Err(unknown_version(version)),
     };
     let method = CODECS.iter().take_while(|&&codec| codec != compression.codec).count() as u16;
-    let mut out = [MAGIC, &compression.version.to_le_bytes(), &method.to_le_bytes()].concat();
+    let mut out =
+        [COMPRESSED_BUNDLE_MAGIC, &compression.version.to_le_bytes(), &method.to_le_bytes()]
+            .concat();
     for size in sizes {
         if width == 4 && u32::try_from(size).is_err() {
             return Err(Error::new(ErrorKind::Limit, "a bundle over 4 GiB needs version 3"));

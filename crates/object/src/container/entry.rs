@@ -5,16 +5,15 @@ use std::ops::Range;
 use std::path::Path;
 
 use bytes::Bytes;
-use gpuobj_target::TargetId;
+use gpuobj_target::{Feature, TargetId};
 use object::LittleEndian as LE;
 use object::elf::{ELFMAG, EM_AMDGPU, EM_X86_64, ET_CORE, ET_REL, FileHeader64};
 use object::read::elf::FileHeader;
 
 use super::region::Region;
 use super::walk::Kind;
-use crate::{AmdObject, CodeObject, Error, Uri};
-
-const EM_INTELGT: u16 = 205;
+use crate::layout::EM_INTELGT;
+use crate::{AmdObject, CodeObject, Elf, Error, Uri, intel};
 
 /// What an entry's bytes are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -93,9 +92,14 @@ impl Entry {
                 Ok(target) => target.to_string(),
                 Err(_) => text.to_owned(),
             });
-        let own = || Some(AmdObject::parse(region.data.clone()).ok()?.target_name().to_owned());
         let stored = (!region.is_expanded()).then(|| region.range());
-        Self { bundle, target: stated.or_else(own), id, region, stored }
+        Self {
+            bundle,
+            target: stated.or_else(|| target_in_header(&region.data)),
+            id,
+            region,
+            stored,
+        }
     }
 
     pub(super) fn stored_in(self, frame: &Region) -> Self {
@@ -126,10 +130,19 @@ impl Entry {
         self.id().is_some_and(|id| id.starts_with("host-"))
     }
 
-    /// The target as the id states it, such as `gfx90a:xnack+`, or else as an AMD code object's
-    /// own header does. The processor need not be a known one.
+    /// The target as the id states it, such as `gfx90a:xnack+`, or else as the code object's own
+    /// header does, such as `skl` for a zebin. The processor need not be a known one.
+    ///
+    /// The name includes the features, so choose entries with [`Entry::is_for`] and not with `==`.
     pub fn target(&self) -> Option<&str> {
         self.target.as_deref()
+    }
+
+    /// Whether it was built for a target, as the command's `--target` takes one: `gfx90a` matches
+    /// that processor with any features, and `gfx90a:xnack+` matches its code that can run with
+    /// that setting. To ask what a GPU would load, generic code included, use [`Entry::loads_on`].
+    pub fn is_for(&self, target: &str) -> bool {
+        self.target().is_some_and(|own| target_matches(target, own))
     }
 
     /// The target, if it is a known AMD processor.
@@ -189,6 +202,27 @@ impl Entry {
     /// Adds this entry's place and offset to an error that came from its bytes.
     pub fn locate(&self, error: Error) -> Error {
         self.region.locate(error)
+    }
+}
+
+/// The rule of [`Entry::is_for`]. Other vendors' and unknown processors are matched by name.
+pub fn target_matches(pattern: &str, target: &str) -> bool {
+    if let (Ok(pattern), Ok(target)) = (pattern.parse::<TargetId>(), target.parse::<TargetId>()) {
+        let fits = |asked, built| asked == built || asked == Feature::Any || built == Feature::Any;
+        return pattern.processor() == target.processor()
+            && fits(pattern.xnack(), target.xnack())
+            && fits(pattern.sramecc(), target.sramecc());
+    }
+    let pattern = pattern.split_once("--").map_or(pattern, |(_triple, id)| id).trim();
+    let processor = target.split(':').next().unwrap_or(target);
+    pattern.eq_ignore_ascii_case(target) || pattern.eq_ignore_ascii_case(processor)
+}
+
+fn target_in_header(data: &Bytes) -> Option<String> {
+    match Format::of(data) {
+        Format::AmdgpuElf => Some(AmdObject::parse(data.clone()).ok()?.target_name().to_owned()),
+        Format::Zebin => intel::target_name(&Elf::parse(data.clone()).ok()?).ok()?,
+        _ => None,
     }
 }
 

@@ -5,7 +5,8 @@ use object::{FileKind, Object, ObjectKind, ObjectSection};
 use super::bundle::{BundleKind, Content, Part};
 use super::region::Region;
 use super::walk::Walk;
-use super::{kpack, offload_binary, plain};
+use super::{kpack, offload_binary};
+use crate::layout::BUNDLE_MAGIC;
 use crate::reader::{Budget, span, text};
 use crate::{Error, ErrorKind, Result};
 
@@ -32,7 +33,7 @@ impl<'a> Holds<'a> {
             b"Intel(R) OpenCL Device Binary" => Some(Self::Foreign(
                 "Intel's older container, which is not supported: give ocloc `--format zebin`",
             )),
-            _ => match name.strip_prefix(plain::MAGIC)? {
+            _ => match name.strip_prefix(BUNDLE_MAGIC)? {
                 // This is no entry, but all of a program's images end to end, with the table elsewhere.
                 id if is_linked && id.starts_with(b"sycl-") => {
                     Some(Self::Foreign("a SYCL container, which is not supported"))

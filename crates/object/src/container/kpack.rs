@@ -6,10 +6,9 @@ use std::path::{Path, PathBuf, is_separator};
 use super::bundle::{BundleKind, Content, Part};
 use super::region::Region;
 use super::walk::Walk;
+use crate::layout::KPACK_MAGIC;
 use crate::reader::{Budget, Reader, span};
 use crate::{Error, ErrorKind, Metadata, Node, Result};
-
-pub(super) const MAGIC: &[u8] = b"KPAK";
 
 /// In a search path, this stands for the name of a target or a family.
 const TARGET_PLACEHOLDER: &str = "@GFXARCH@";
@@ -52,7 +51,7 @@ fn field<'a, T>(map: Node<'a>, key: &str, read: impl Fn(Node<'a>) -> Option<T>) 
 
 fn read_archive(region: &Region, wanted: impl Fn(&str) -> bool, keys: &mut Keys) -> Result<()> {
     let mut header = Reader::new(&region.data, 0, "the kpack header");
-    if header.bytes(4)? != MAGIC {
+    if header.bytes(4)? != KPACK_MAGIC {
         return Err(Error::damaged(0, "expected a kpack archive's magic"));
     }
     let (version, offset) = (header.u32()?, header.u64()?);

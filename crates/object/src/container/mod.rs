@@ -1,6 +1,7 @@
 //! Files that hold GPU code, told apart by content.
 
 mod archive;
+mod audience;
 mod bundle;
 mod compressed;
 mod entry;
@@ -17,9 +18,10 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+pub use audience::{Audience, Refusal};
 pub use bundle::{Bundle, BundleKind};
 pub use compressed::{Compression, compress_bundle, compress_bundle_hard};
-pub use entry::{Entry, Format};
+pub use entry::{Entry, Format, target_matches};
 pub use plain::{bundle_table, write_bundle};
 
 use crate::Result;

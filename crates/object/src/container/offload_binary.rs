@@ -3,10 +3,9 @@
 use super::bundle::{BundleKind, Content, Part};
 use super::region::Region;
 use super::walk::Walk;
+use crate::layout::OFFLOAD_BINARY_MAGIC;
 use crate::reader::{Reader, leading_zeros, span, text, until_nul};
 use crate::{Error, ErrorKind, Result};
-
-pub(super) const MAGIC: &[u8] = b"\x10\xff\x10\xad";
 
 const HEADER_SIZE: u64 = 32;
 const ENTRY_SIZE: u64 = 40;
@@ -35,7 +34,7 @@ pub(super) fn walk(walk: &mut Walk, region: &Region) {
 /// Adds one binary's entries, and returns its size.
 fn read_binary(region: &Region, parts: &mut Vec<Result<Part>>) -> Result<usize> {
     let mut header = Reader::new(&region.data, 0, "the offload binary's header");
-    if header.bytes(4)? != MAGIC {
+    if header.bytes(4)? != OFFLOAD_BINARY_MAGIC {
         return Err(Error::damaged(0, "expected an offload binary's magic"));
     }
     let (version, size, table, last) = (header.u32()?, header.u64()?, header.u64()?, header.u64()?);

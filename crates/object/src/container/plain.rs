@@ -2,10 +2,9 @@
 
 use super::bundle::{Content, Part};
 use super::region::Region;
+use crate::layout::BUNDLE_MAGIC;
 use crate::reader::{Reader, span, text};
 use crate::{Error, Result};
-
-pub(super) const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 
 /// The alignment of bundles in a `.hip_fatbin` section.
 pub(super) const FAT_BINARY_ALIGNMENT: usize = 4096;
@@ -57,13 +56,13 @@ pub(super) fn parts(region: &Region) -> (Result<Vec<Result<Part>>>, usize) {
 }
 
 fn rows<'a>(reader: &mut Reader<'a>) -> Result<Vec<Row<'a>>> {
-    if reader.bytes(MAGIC.len() as u64)? != MAGIC {
+    if reader.bytes(BUNDLE_MAGIC.len() as u64)? != BUNDLE_MAGIC {
         return Err(Error::damaged(0, "expected an offload bundle's magic"));
     }
     let count = reader.u64()?;
     if count > reader.remaining() / ROW_SIZE as u64 {
         let cause = format!("an entry count of {count} can't fit in {} bytes", reader.remaining());
-        return Err(Error::damaged(MAGIC.len() as u64, cause));
+        return Err(Error::damaged(BUNDLE_MAGIC.len() as u64, cause));
     }
     crate::limits::ENTRIES.check(count as usize)?;
     (0..count)
@@ -106,7 +105,7 @@ fn overlapping(rows: &[Row<'_>], table_end: u64, data: &[u8]) -> Vec<bool> {
 pub fn write_bundle(entries: &[(impl AsRef<str>, impl AsRef<[u8]>)], alignment: usize) -> Vec<u8> {
     let entries = || entries.iter().map(|(id, data)| (id.as_ref(), data.as_ref()));
     let align = |offset: usize| offset.next_multiple_of(alignment.max(1));
-    let mut out = [MAGIC, &(entries().len() as u64).to_le_bytes()].concat();
+    let mut out = [BUNDLE_MAGIC, &(entries().len() as u64).to_le_bytes()].concat();
     let mut end = out.len() + entries().map(|(id, _)| ROW_SIZE + id.len()).sum::<usize>();
     for (id, data) in entries() {
         for field in [align(end), data.len(), id.len()] {

@@ -4,7 +4,7 @@ use super::bundle::{Bundle, BundleKind, Content, Part};
 use super::region::Region;
 use super::{Format, archive, compressed, host, kpack, offload_binary, plain};
 use crate::reader::leading_zeros;
-use crate::{Error, ErrorKind, Result, limits};
+use crate::{Error, ErrorKind, Result, layout, limits};
 
 /// The kinds of container.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,12 +20,12 @@ pub(super) enum Kind {
 impl Kind {
     pub fn of(data: &[u8]) -> Option<Self> {
         let magics: [(&[u8], Self); _] = [
-            (plain::MAGIC, Self::Bundles),
-            (compressed::MAGIC, Self::Bundles),
-            (offload_binary::MAGIC, Self::OffloadBinaries),
-            (kpack::MAGIC, Self::Kpack),
-            (&object::archive::MAGIC, Self::Archive),
-            (&object::archive::THIN_MAGIC, Self::Archive),
+            (layout::BUNDLE_MAGIC, Self::Bundles),
+            (layout::COMPRESSED_BUNDLE_MAGIC, Self::Bundles),
+            (layout::OFFLOAD_BINARY_MAGIC, Self::OffloadBinaries),
+            (layout::KPACK_MAGIC, Self::Kpack),
+            (layout::ARCHIVE_MAGIC, Self::Archive),
+            (layout::THIN_ARCHIVE_MAGIC, Self::Archive),
         ];
         if let Some(&(_, kind)) = magics.iter().find(|(magic, _)| data.starts_with(magic)) {
             return Some(kind);
@@ -107,7 +107,7 @@ impl Walk {
             position += zeros;
             let rest = region.slice(position..region.data.len());
             let rest = rest.named(format_args!("bundle {}", self.0.len()));
-            let (found, size) = match rest.data.starts_with(compressed::MAGIC) {
+            let (found, size) = match rest.data.starts_with(layout::COMPRESSED_BUNDLE_MAGIC) {
                 true => compressed::read(&rest),
                 false => plain::read(&rest),
             };
@@ -128,7 +128,8 @@ fn next_aligned_bundle(data: &[u8], position: usize) -> usize {
     (position.next_multiple_of(plain::FAT_BINARY_ALIGNMENT)..data.len())
         .step_by(plain::FAT_BINARY_ALIGNMENT)
         .find(|&at| {
-            data[at..].starts_with(plain::MAGIC) || data[at..].starts_with(compressed::MAGIC)
+            data[at..].starts_with(layout::BUNDLE_MAGIC)
+                || data[at..].starts_with(layout::COMPRESSED_BUNDLE_MAGIC)
         })
         .unwrap_or(data.len())
 }

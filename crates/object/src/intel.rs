@@ -1,8 +1,26 @@
 //! Intel's GPUs, by the numbers in a zebin's notes.
 
+use crate::{Elf, Result};
+
+const NOTE_OWNER: &[u8] = b"IntelGT";
+const NOTE_PRODUCT_FAMILY: u32 = 1;
+
+/// The name of the GPU that a zebin is for, if its notes say. The GPU need not be a known one.
+pub fn target_name(zebin: &Elf) -> Result<Option<String>> {
+    let product_family = zebin.notes()?.into_iter().find_map(|note| {
+        let is_family = (note.name, note.kind) == (NOTE_OWNER, NOTE_PRODUCT_FAMILY);
+        Some(u32::from_le_bytes(*note.data.first_chunk().filter(|_| is_family)?))
+    });
+    let name = |number| match Platform::of_product_family(number) {
+        Some(platform) => platform.name.to_owned(),
+        None => format!("intelgt-{number}"),
+    };
+    Ok(product_family.filter(|&number| number != 0).map(name))
+}
+
 /// A product family.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Platform {
+pub struct Platform {
     product_family: u32,
     /// The name that `ocloc -device` takes.
     pub name: &'static str,
@@ -41,7 +59,7 @@ const PLATFORMS: &[Platform] = &[
 ];
 
 impl Platform {
-    pub fn of_product_family(number: u32) -> Option<Self> {
+    fn of_product_family(number: u32) -> Option<Self> {
         PLATFORMS.iter().copied().find(|platform| platform.product_family == number)
     }
 
