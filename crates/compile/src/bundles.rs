@@ -15,42 +15,13 @@ pub(crate) fn is_container(bytes: &[u8]) -> bool {
     magics.iter().any(|magic| bytes.starts_with(magic))
 }
 
-/// Takes an entry from a bundle, by an ID such as `hip-amdgcn-amd-amdhsa--gfx90a:xnack+`. Where
-/// there is no such entry, one that leaves some of those features open will do. From an archive of
-/// bundles it makes an archive of the entries. It gives `None` if nothing matches.
-pub fn unbundle(input: Input, id: &str) -> Result<Option<Vec<u8>>> {
-    let target = id.find("gfx").and_then(|at| id[at..].parse().ok());
-    let mut found = Vec::new();
-    for (_, entries) in bundles(input)? {
-        let exact = entries.iter().find(|entry| entry.id() == Some(id));
-        found.extend(exact.or_else(|| best_for(target?, &entries)).cloned());
-    }
-    if found.is_empty() || !input.bytes.starts_with(ARCHIVE_MAGIC) {
-        return Ok(found.first().map(|entry| entry.data().to_vec()));
-    }
-    let name = |entry: &Entry| {
-        let member = entry.member().unwrap_or_default();
-        let stem = member.rsplit_once('.').map_or(member, |(stem, _)| stem);
-        let extension = if entry.format() == Format::Bitcode { "bc" } else { "o" };
-        format!("{stem}-{id}.{extension}").replace([':', '/', '\n'], "_").into_bytes()
-    };
-    let mut archive = ar::GnuBuilder::new(Vec::new(), found.iter().map(name).collect());
-    let written = found.iter().try_for_each(|entry| {
-        let mut header = ar::Header::new(name(entry), entry.size());
-        header.set_mode(0o644);
-        archive.append(&header, &entry.data()[..])
-    });
-    let archive = written.and_then(|()| archive.into_inner());
-    archive.map(Some).map_err(|cause| Error::bad_input(input.name(), cause))
-}
-
 /// The modules that an input holds for a target, each with a name for diagnostics.
 pub(crate) fn bitcode_in(input: Input, target: Option<TargetId>) -> Result<Vec<(String, Bytes)>> {
     if !is_container(input.bytes) {
         return Ok(vec![(input.name().into(), Bytes::copy_from_slice(input.bytes))]);
     }
     let mut modules = Vec::new();
-    for (kind, entries) in bundles(input)? {
+    for (kind, entries) in bundles_in(&input.name(), Bytes::copy_from_slice(input.bytes))? {
         let no_target = || Error::bad_input(input.name(), "linking a bundle needs a target");
         let entry = match kind {
             BundleKind::Bare => entries.first(),
@@ -76,14 +47,14 @@ pub(crate) fn bitcode_in(input: Input, target: Option<TargetId>) -> Result<Vec<(
     Ok(modules)
 }
 
-fn bundles(input: Input) -> Result<Vec<(BundleKind, Vec<Entry>)>> {
-    let bundles = Container::new(Bytes::copy_from_slice(input.bytes)).bundles().into_iter();
+pub(crate) fn bundles_in(name: &str, bytes: Bytes) -> Result<Vec<(BundleKind, Vec<Entry>)>> {
+    let bundles = Container::new(bytes).bundles().into_iter();
     let read = |bundle: gpuobj_object::Result<gpuobj_object::Bundle>| {
         let bundle = bundle?;
         Ok((bundle.kind(), bundle.entries().into_iter().collect::<gpuobj_object::Result<_>>()?))
     };
     let all: gpuobj_object::Result<_> = bundles.map(read).collect();
-    all.map_err(|cause| Error::bad_input(input.name(), cause))
+    all.map_err(|cause| Error::bad_input(name, cause))
 }
 
 /// The entry for the same processor that states the most features, all of them as `target` does.

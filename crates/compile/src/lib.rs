@@ -41,17 +41,20 @@ mod cache;
 mod compiler;
 mod environment;
 mod error;
+mod identity;
 mod job;
 mod libraries;
 mod link;
 mod options;
 mod process;
 mod program;
+mod save_temps;
 mod scratch;
 mod source;
+mod spirv;
 mod toolchain;
+mod unbundle;
 
-pub use bundles::unbundle;
 #[doc(hidden)]
 pub use compiler::CacheStatus;
 pub use compiler::Compiler;
@@ -59,3 +62,6 @@ pub use error::Error;
 pub use job::{Emit, Input, Job, Language, Output};
 pub use libraries::{DeviceLibraries, LibraryOptions};
 pub use toolchain::Toolchain;
+#[doc(hidden)]
+pub use unbundle::Unbundler;
+pub use unbundle::unbundle;

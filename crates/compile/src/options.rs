@@ -25,6 +25,8 @@ const SEARCHES: &[&str] = &["-I", "-isystem", "-iquote", "-idirafter"];
 /// Options that name a folder of device libraries, or a root that has one.
 const LIBRARY_FOLDERS: &[&str] =
     &["--rocm-device-lib-path=", "--hip-device-lib-path=", "--rocm-path="];
+/// The option that makes clang compile HIP for no GPU in particular.
+pub(crate) const SPIRV_TARGET: &str = "--offload-arch=amdgcnspirv";
 const TARGETS: &[&str] = &["--offload-arch=", "--cuda-gpu-arch=", "-mcpu="];
 /// Beginnings of options that write other files or read ones that clang doesn't report.
 const UNCACHEABLE: &[&str] = &[
@@ -151,7 +153,7 @@ impl Options {
                 this.flags.push(Flag::Search(option, locate(value(option)?.as_ref())));
             } else if let Some(option) = among(LIBRARY_FOLDERS) {
                 this.library_roots.extend(std::path::absolute(&word[option.len()..]));
-            } else if let Some(option) = among(TARGETS) {
+            } else if let Some(option) = among(TARGETS).filter(|_| word != SPIRV_TARGET) {
                 if job.target.is_none() {
                     let target = word[option.len()..].parse();
                     this.target = Some(target.map_err(|cause| Error::bad_input(word, cause))?);

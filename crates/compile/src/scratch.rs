@@ -13,6 +13,7 @@ use crate::environment::Environment;
 use crate::error::{Error, Result};
 use crate::job::{Input, Job, Output};
 use crate::process::Child;
+use crate::save_temps::SavedTemps;
 
 /// Starts the name of everything that we put in the folder, and of no file that keeps its own name.
 const PREFIX: &str = "gpuobj-";
@@ -185,8 +186,10 @@ impl<'a> Scratch<'a> {
     pub fn produce(&self, program: &Path, arguments: &[OsString], task: &str) -> Result<Output> {
         let output = self.folder.join(OUTPUT);
         _ = fs::remove_file(&output);
-        let (status, log) =
+        let temps = SavedTemps::watch(self.job, &self.folder);
+        let (status, mut log) =
             self.run(program, &[arguments, &args!["-o", self.path(OUTPUT)]].concat())?;
+        log.extend(temps.map(|temps| temps.deliver(&[OUTPUT, LOG])));
         let (program, task) = (program.to_owned(), task.to_owned());
         // Both clang and lld leave no output when they fail, so a lost status loses little.
         if status.is_none_or(|status| status.success())
