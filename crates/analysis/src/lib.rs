@@ -1,42 +1,39 @@
 //! Listings, control-flow graphs, diffs and sizes of GPU code.
 //!
-//! Each module works on a [`CodeObject`](gpuobj_object::CodeObject). Listings use rayon's thread pool.
+//! Each module works on a [`CodeObject`](gpuobj_object::CodeObject). [`model`] is what the others
+//! are built on, and where an analysis of your own starts.
 //!
 //! ```
 //! use gpuobj_analysis::cfg::Graph;
 //! use gpuobj_analysis::listing::Listing;
-//! use gpuobj_object::{AmdObject, CodeObject};
+//! use gpuobj_analysis::model::Program;
 //!
-//! fn show(object: &dyn CodeObject) -> Result<(), gpuobj_analysis::Error> {
-//!     Listing::new(object).write(&mut std::io::stdout())?;
-//!     for function in object.functions()? {
-//!         let graph = Graph::new(object, function.address)?;
-//!         let in_loops = graph.blocks().iter().filter(|block| block.loop_depth > 0);
-//!         println!("{}: {} blocks in loops", function.name, in_loops.count());
-//!     }
-//!     Ok(())
-//! }
+//! # let file = gpuobj_object::Container::read("../../samples/saxpy.hipfb")?;
+//! # let entry = file.entries().flatten().find(|entry| entry.is_for("gfx90a")).unwrap();
+//! # let object = gpuobj_object::AmdObject::parse(entry.data().clone())?;
+//! let mut text = Vec::new();
+//! Listing::new(&object).write(&mut text)?;
+//! assert!(String::from_utf8(text)?.contains("s_endpgm"));
 //!
-//! // The header of a gfx90a code object with nothing in it.
-//! let mut elf = vec![0; 64];
-//! elf[..9].copy_from_slice(b"\x7fELF\x02\x01\x01\x40\x03");
-//! (elf[18], elf[48]) = (224, 0x3f);
-//! show(&AmdObject::parse(elf.into())?)?;
-//! # Ok::<(), gpuobj_analysis::Error>(())
+//! let program = Program::new(&object)?;
+//! let reduce = program.routines().iter().find(|routine| routine.name.contains("reduce")).unwrap();
+//! let graph = Graph::of(&program.function(reduce.id));
+//! assert!(graph.blocks().iter().any(|block| block.loop_depth == 1));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 pub mod cfg;
-mod code;
 pub mod diff;
 mod error;
 mod fingerprint;
 pub mod listing;
-mod program;
-mod routine;
+pub mod model;
+#[doc(hidden)]
+pub mod parallel;
 pub mod size;
 mod svg;
 mod text;
 
-#[doc(hidden)]
-pub use code::data_directive;
 pub use error::Error;
+#[doc(hidden)]
+pub use model::data_directive;

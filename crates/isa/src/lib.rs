@@ -30,6 +30,7 @@ mod instruction;
 mod operand;
 #[doc(hidden)]
 pub mod rules;
+mod stream;
 mod tables;
 
 pub use decoder::{DecodeError, Decoder};
@@ -38,3 +39,4 @@ pub use flow::Flow;
 pub use formatter::Formatter;
 pub use instruction::Instruction;
 pub use operand::{Half, Modifier, Operand, Register, RegisterFile, Special, Value};
+pub use stream::{Decoded, Instructions};

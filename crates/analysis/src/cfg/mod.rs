@@ -1,8 +1,6 @@
 //! Control-flow graphs: basic blocks, edges, loops and each block's instruction mix.
 
-pub(crate) mod blocks;
 mod dot;
-mod loops;
 mod mix;
 mod picture;
 
@@ -13,8 +11,7 @@ use gpuobj_demangle::demangle;
 use gpuobj_isa::Formatter;
 use gpuobj_object::CodeObject;
 
-use crate::code::{Code, Destination, Role, Syntax};
-use crate::program::Program;
+use crate::model::{BasicBlock, Exit, Function, Program, Role};
 use crate::{Error, text};
 pub use mix::{Mix, Unit};
 
@@ -97,38 +94,42 @@ pub enum Detail {
 pub struct Label(pub usize);
 
 impl Graph {
-    /// The graph of the kernel or function that holds an address.
+    /// The graph of the kernel or function that holds an address. This indexes the whole object, so
+    /// use [`Graph::of`] for more than one.
     pub fn new(object: &dyn CodeObject, address: u64) -> Result<Self, Error> {
-        let program = Program::new(object)?;
-        let routine = program.routine_at(address)?;
-        let code = Code::scan(&program, routine, Syntax::default());
-        let mut blocks = blocks::find(&code);
+        Ok(Self::of(&Program::new(object)?.function_at(address)?))
+    }
 
+    /// The graph of a function.
+    pub fn of(function: &Function) -> Self {
+        let program = function.program();
+        let mut blocks: Vec<_> =
+            function.blocks().iter().map(|b| Block::new(function, b)).collect();
         let mut texts = vec![Vec::new(); blocks.len()];
-        let (mut formatter, mut references) = (Formatter::new(), code.references.iter().peekable());
-        for item in code.items() {
-            let reference = references.next_if(|reference| reference.address == item.address);
-            let branch = reference.filter(|reference| reference.role == Role::Branch);
-            let operand = branch.map(|branch| match code.local(branch.target) {
-                Some(address) => Label(position(&blocks, address)).to_string(),
-                None => text::shorten(&program.describe(branch.target), 40).into_owned(),
-            });
-            let index = position(&blocks, item.address);
-            texts[index].push(item.text(&mut formatter, operand.as_deref()));
-            blocks[index].instructions += 1;
-            blocks[index].mix.add(Unit::of(item.instruction.as_ref()));
+        let mut formatter = Formatter::new();
+        for block in function.blocks() {
+            for inst in function.insts_in(block.insts) {
+                let branch = function.reference(inst.id).filter(|r| r.role == Role::Branch);
+                let operand = branch.map(|branch| match branch.block {
+                    Some(block) => block.to_string(),
+                    None => text::shorten(&program.describe(branch.target), 40).into_owned(),
+                });
+                texts[block.id].push(inst.text(&mut formatter, operand.as_deref()));
+                blocks[block.id].mix.add(Unit::of(inst.instruction.as_ref()));
+            }
         }
 
-        let open_ends = code.transfers.iter().filter_map(|transfer| {
-            let target = match transfer.destination {
-                Destination::Indirect => None,
-                Destination::Known(to) if code.local(to).is_none() => Some(program.describe(to)),
-                Destination::Known(_) | Destination::Exit => return None,
+        let open_ends = function.blocks().iter().filter_map(|block| {
+            let target = match block.exit? {
+                Exit::Indirect => None,
+                Exit::Jump(target) => Some(program.describe(target)),
+                Exit::End | Exit::Return | Exit::PastEnd => return None,
             };
-            Some(OpenEnd { address: transfer.addresses.start, target })
+            Some(OpenEnd { address: function.address(block.last()), target })
         });
-        let title = format!("{} ({})", demangle(&routine.name), object.target_name());
-        Ok(Self { title, blocks, texts, open_ends: open_ends.collect() })
+        let name = demangle(&function.routine().name);
+        let title = format!("{name} ({})", program.object().target_name());
+        Self { title, blocks, texts, open_ends: open_ends.collect() }
     }
 
     /// The blocks by address. The first is the entry.
@@ -161,12 +162,27 @@ impl Graph {
     }
 }
 
-/// The position of the block that holds one of its function's addresses.
-pub(crate) fn position(blocks: &[Block], address: u64) -> usize {
-    blocks.partition_point(|block| block.addresses.end <= address)
-}
-
 impl Block {
+    /// With its instructions not yet counted by kind.
+    fn new(function: &Function, block: &BasicBlock) -> Self {
+        let around = block.innermost_loop.map(|id| &function.loops()[id]);
+        let edges = block.successors().iter().map(|successor| Edge {
+            to: successor.block.index(),
+            kind: successor.kind,
+            closes_loop: function
+                .loop_headed_by(successor.block)
+                .is_some_and(|l| l.contains(block)),
+        });
+        Self {
+            addresses: block.addresses.clone(),
+            edges: edges.collect(),
+            loop_head: around.map(|around| around.head.index()),
+            loop_depth: around.map_or(0, |around| around.depth),
+            instructions: block.insts.len(),
+            mix: Mix::default(),
+        }
+    }
+
     /// Deeper loops are warmer.
     fn fill(&self) -> &'static str {
         ["#f6f8fa", "#fff3c4", "#ffddb0", "#ffc4a8"][self.loop_depth.min(3)]

@@ -10,11 +10,9 @@ use gpuobj_isa::Formatter;
 use gpuobj_object::escape;
 use similar::{Algorithm, DiffOp, DiffTag};
 
-use crate::cfg::{self, Label};
-use crate::code::{Code, Role, Syntax};
+use crate::cfg::Label;
 use crate::fingerprint::Fingerprints;
-use crate::program::{Program, Target};
-use crate::routine::without_padding;
+use crate::model::{Function, Referent, Role};
 
 const CONTEXT_LINES: usize = 3;
 /// After this the search for the shortest diff settles for a longer one.
@@ -49,35 +47,29 @@ impl fmt::Display for Hunk {
     }
 }
 
-pub(super) fn lines<'p>(
-    program: &'p Program,
-    prints: &mut Fingerprints<'p>,
-    index: usize,
-) -> Vec<Line> {
-    let code = Code::scan(program, &program.routines[index], Syntax::default());
-    let blocks = cfg::blocks::find(&code);
-    let end = code.start + without_padding(code.bytes).len() as u64;
-    let mut targets = code.local_targets().into_iter().peekable();
-    let mut references = code.references.iter().peekable();
-    let (mut formatter, mut lines) = (Formatter::new(), Vec::new());
-    for item in code.items().take_while(|item| item.address < end) {
-        if let Some(address) = targets.next_if_eq(&item.address) {
-            lines.push(Line { text: String::new(), label: Some(cfg::position(&blocks, address)) });
+pub(super) fn lines<'p>(function: &Function<'p>, prints: &mut Fingerprints<'p>) -> Vec<Line> {
+    let end = function.routine().unpadded_end();
+    let mut formatter = Formatter::new();
+    let mut lines = Vec::with_capacity(function.all().len());
+    for block in function.blocks().iter().take_while(|block| block.addresses.start < end) {
+        if block.is_target {
+            lines.push(Line { text: String::new(), label: Some(block.id.index()) });
         }
-        let reference = references.next_if(|reference| reference.address == item.address);
-        let label =
-            reference.and_then(|r| code.local(r.target)).map(|at| cfg::position(&blocks, at));
-        let operand = reference.map(|reference| match label {
-            Some(_) => String::new(),
-            None => name(prints, reference.target, reference.role),
-        });
-        lines.push(Line { text: item.text(&mut formatter, operand.as_deref()), label });
+        for inst in function.insts_in(block.insts).take_while(|inst| inst.address < end) {
+            let reference = function.reference(inst.id);
+            let label = reference.and_then(|reference| Some(reference.block?.index()));
+            let operand = reference.map(|reference| match label {
+                Some(_) => String::new(),
+                None => name(prints, reference.target, reference.role),
+            });
+            lines.push(Line { text: inst.text(&mut formatter, operand.as_deref()), label });
+        }
     }
     lines
 }
 
 /// Such as `table+8@lo  ; contents 5f3a91c2`, so that a line changes when what it points at does.
-fn name<'p>(prints: &mut Fingerprints<'p>, target: Target<'p>, role: Role) -> String {
+fn name<'p>(prints: &mut Fingerprints<'p>, target: Referent<'p>, role: Role) -> String {
     let pointee = prints.locate(target);
     let mut text = escape(&demangle(pointee.name.unwrap_or("unnamed"))).into_owned();
     if pointee.offset != 0 {

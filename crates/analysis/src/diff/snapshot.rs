@@ -3,14 +3,15 @@
 use std::hash::Hash;
 use std::sync::Arc;
 
+use gpuobj_object::layout::DESCRIPTOR_ENTRY_OFFSET;
 use gpuobj_object::{CodeObject, Kernel};
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::Measure;
 use super::instructions::{self, Line};
+use crate::Error;
 use crate::fingerprint::{self, Fingerprints, Node};
-use crate::program::Program;
-use crate::{Error, routine};
+use crate::model::Program;
 
 /// A kernel's resources and hashes. It outlives its code object, and is much smaller.
 #[derive(Clone, Debug)]
@@ -59,26 +60,22 @@ impl Snapshot {
         let mut decoded = program.as_ref().map(|program| (program, Fingerprints::new(program)));
         let target: Arc<str> = object.target_name().into();
         let snapshot = |kernel: Kernel| {
-            let found = decoded.as_mut().filter(|_| !kernel.code.is_empty()).and_then(
-                |(program, prints)| {
-                    Some((
-                        *program,
-                        prints,
-                        routine::position(&program.routines, kernel.code.start)?,
-                    ))
-                },
-            );
-            let (instructions, whole, lines) = match found {
-                Some((program, prints, index)) => {
-                    let node = Node::Routine(index);
-                    let lines = with_text.then(|| instructions::lines(program, prints, index));
-                    (prints.own(&node), prints.whole(&node), lines)
-                }
-                None => {
-                    let hash = fingerprint::of_bytes(object.bytes_at(kernel.code.clone())?);
-                    (hash, hash, None)
-                }
-            };
+            let has_code = !kernel.code.is_empty();
+            let routine =
+                program.as_ref().and_then(|program| program.routine_at(kernel.code.start));
+            let (instructions, whole, lines) =
+                match decoded.as_mut().zip(routine).filter(|_| has_code) {
+                    Some(((program, prints), routine)) => {
+                        let node = Node::Routine(routine.id);
+                        let lines = with_text
+                            .then(|| instructions::lines(&program.function(routine.id), prints));
+                        (prints.own(&node), prints.whole(&node), lines)
+                    }
+                    None => {
+                        let hash = fingerprint::of_bytes(object.bytes_at(kernel.code.clone())?);
+                        (hash, hash, None)
+                    }
+                };
             Ok(Self {
                 target: target.clone(),
                 measures: Measure::ALL.map(|measure| measure.read(object, &kernel)),
@@ -109,12 +106,10 @@ impl Snapshot {
 }
 
 fn descriptor_hash(object: &dyn CodeObject, kernel: &Kernel) -> Result<u128, Error> {
-    /// `kernel_code_entry_byte_offset`, in both layouts: the distance to the code.
-    const ENTRY_OFFSET: std::ops::Range<usize> = 16..24;
     let mut hasher = Xxh3Default::new();
     if let Some(descriptor) = object.descriptor(kernel)? {
-        hasher.update(&descriptor.bytes()[..ENTRY_OFFSET.start]);
-        hasher.update(&descriptor.bytes()[ENTRY_OFFSET.end..]);
+        hasher.update(&descriptor.bytes()[..DESCRIPTOR_ENTRY_OFFSET.start]);
+        hasher.update(&descriptor.bytes()[DESCRIPTOR_ENTRY_OFFSET.end..]);
     }
     Ok(hasher.digest128())
 }

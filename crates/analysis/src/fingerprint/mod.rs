@@ -13,9 +13,8 @@ use gpuobj_isa::Formatter;
 use gpuobj_object::CodeObject;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 
-use crate::code::{self, Code, Reference, Syntax};
-use crate::program::{Program, Target};
-use crate::routine::{Routine, without_padding};
+use crate::model::routine::without_padding;
+use crate::model::{self, Function, Program, Referent, Routine};
 use pointee::Locator;
 pub(crate) use pointee::{Node, Pointee};
 
@@ -28,7 +27,7 @@ struct Part {
 pub(crate) struct Fingerprints<'p> {
     program: &'p Program<'p>,
     /// For each routine that may refer to something outside itself.
-    scans: Vec<Option<Code<'p>>>,
+    scans: Vec<Option<Function<'p>>>,
     locator: Locator<'p>,
     parts: HashMap<Node, Part>,
     wholes: HashMap<Node, u128>,
@@ -41,17 +40,17 @@ pub(crate) fn of_bytes(bytes: &[u8]) -> u128 {
 
 impl<'p> Fingerprints<'p> {
     pub fn new(program: &'p Program<'p>) -> Self {
-        let scan = |routine| {
-            let is_due = code::may_refer_outside(program, routine);
-            is_due.then(|| Code::scan(program, routine, Syntax::default()))
+        let scan = |routine: &Routine| {
+            let is_due = model::may_refer_outside(program, routine);
+            is_due.then(|| program.function(routine.id))
         };
-        let scans: Vec<_> = program.routines.iter().map(scan).collect();
-        let references = scans.iter().flatten().flat_map(|code| &code.references);
+        let scans: Vec<_> = program.routines().iter().map(scan).collect();
+        let references = scans.iter().flatten().flat_map(Function::references);
         let locator = Locator::new(program, references.map(|reference| reference.target));
         Self { program, scans, locator, parts: HashMap::new(), wholes: HashMap::new() }
     }
 
-    pub fn locate(&self, target: Target<'p>) -> Pointee<'p> {
+    pub fn locate(&self, target: Referent<'p>) -> Pointee<'p> {
         self.locator.locate(target)
     }
 
@@ -93,12 +92,12 @@ impl<'p> Fingerprints<'p> {
         if !self.parts.contains_key(node) {
             let part = match node {
                 &Node::Routine(index) => {
-                    self.routine(&self.program.routines[index], self.scans[index].as_ref())
+                    self.routine(&self.program.routines()[index], self.scans[index].as_ref())
                 }
                 Node::Constant(addresses) => {
                     let mut part = Builder::new(&self.locator);
                     part.hasher.update(
-                        self.program.object.bytes_at(addresses.clone()).unwrap_or_default(),
+                        self.program.object().bytes_at(addresses.clone()).unwrap_or_default(),
                     );
                     part.add_relocations(self.program, addresses.clone());
                     part.finish()
@@ -109,23 +108,24 @@ impl<'p> Fingerprints<'p> {
         &self.parts[node]
     }
 
-    fn routine(&self, routine: &Routine, code: Option<&Code<'p>>) -> Part {
+    fn routine(&self, routine: &Routine, code: Option<&Function<'p>>) -> Part {
         let Some(code) = code else {
             return Part { hash: of_bytes(routine.bytes), children: Vec::new() };
         };
-        let end = code.start + without_padding(code.bytes).len() as u64;
-        let is_outward = |reference: &&Reference| code.local(reference.target).is_none();
-        let mut references = code.references.iter().filter(is_outward).peekable();
+        let end = routine.unpadded_end();
+        let mut references = code.references().iter().peekable();
         let mut part = Builder::new(&self.locator);
-        for item in code.items().take_while(|item| item.address < end) {
-            if let Some(reference) = references.next_if(|r| r.address == item.address) {
-                part.hasher.update(item.text(&mut Formatter::new(), Some("")).as_bytes());
-                part.add_pointer(reference.target);
-            } else {
-                part.hasher
-                    .update(&item.bytes[..item.bytes.len().min((end - item.address) as usize)]);
-                if code.references.binary_search_by_key(&item.address, |r| r.address).is_err() {
-                    part.add_relocations(self.program, item.addresses());
+        for inst in code.insts().take_while(|inst| inst.address < end) {
+            let unpadded = &inst.bytes[..inst.bytes.len().min((end - inst.address) as usize)];
+            match references.next_if(|reference| reference.inst == inst.id) {
+                Some(outward) if outward.block.is_none() => {
+                    part.hasher.update(inst.text(&mut Formatter::new(), Some("")).as_bytes());
+                    part.add_pointer(outward.target);
+                }
+                Some(_) => part.hasher.update(unpadded),
+                None => {
+                    part.hasher.update(unpadded);
+                    part.add_relocations(self.program, inst.addresses());
                 }
             }
         }
@@ -144,7 +144,7 @@ impl<'l, 'p> Builder<'l, 'p> {
         Self { locator, hasher: Xxh3Default::new(), children: Vec::new() }
     }
 
-    fn add_pointer(&mut self, target: Target<'p>) {
+    fn add_pointer(&mut self, target: Referent<'p>) {
         let Pointee { name, is_name_significant, node, rival, offset, is_through_got } =
             self.locator.locate(target);
         (name.filter(|_| is_name_significant), node.is_some(), offset, is_through_got)
@@ -155,7 +155,7 @@ impl<'l, 'p> Builder<'l, 'p> {
     fn add_relocations(&mut self, program: &'p Program, addresses: Range<u64>) {
         for relocation in program.relocations_in(addresses.clone()) {
             (relocation.address - addresses.start, relocation.kind).hash(&mut self.hasher);
-            self.add_pointer(relocation.target(relocation.addend.unwrap_or(0)));
+            self.add_pointer(relocation.target());
         }
     }
 

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
+use gpuobj_object::layout::DESCRIPTOR_SUFFIX;
 use gpuobj_object::{CodeObject, Section, Symbol};
 use object::elf::{SHF_WRITE, STB_LOCAL, STV_HIDDEN};
 
-use crate::program::{Program, Target};
-use crate::routine::{self, Kind};
+use crate::model::{Program, Referent, RoutineId, RoutineKind};
 
 /// How far before a table a pointer may aim, as it does when `table[i - 1]` is folded.
 const MOST_BYTES_BEFORE: u64 = 64;
@@ -14,8 +14,7 @@ const MOST_BYTES_BEFORE: u64 = 64;
 /// Something that is compared by its contents.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Node {
-    /// By its position in the program.
-    Routine(usize),
+    Routine(RoutineId),
     Constant(Range<u64>),
 }
 
@@ -49,34 +48,29 @@ fn is_exported(symbol: &Symbol) -> bool {
 }
 
 fn is_descriptor(symbol: &Symbol) -> bool {
-    symbol.name.ends_with(".kd")
+    symbol.name.ends_with(DESCRIPTOR_SUFFIX)
 }
 
 impl<'p> Locator<'p> {
-    pub fn new(program: &'p Program<'p>, pointers: impl Iterator<Item = Target<'p>>) -> Self {
-        let in_data = program
-            .relocations
-            .iter()
-            .filter(|r| routine::position(&program.routines, r.address).is_none());
-        let stored = in_data.map(|relocation| relocation.target(relocation.addend.unwrap_or(0)));
-        let addresses = pointers.chain(stored).filter_map(|target| match target {
-            Target::Address(address) => Some(address),
-            Target::Undefined(..) => None,
-        });
+    pub fn new(program: &'p Program<'p>, pointers: impl Iterator<Item = Referent<'p>>) -> Self {
+        let in_data =
+            program.relocations().iter().filter(|r| program.routine_at(r.address).is_none());
+        let stored = in_data.map(|relocation| relocation.target());
+        let addresses = pointers.chain(stored).filter_map(Referent::address);
         let mut boundaries: Vec<_> =
-            addresses.chain(program.symbols.iter().map(|s| s.address)).collect();
+            addresses.chain(program.symbols().iter().map(|s| s.address)).collect();
         boundaries.sort_unstable();
         Self { program, boundaries }
     }
 
-    pub fn locate(&self, target: Target<'p>) -> Pointee<'p> {
+    pub fn locate(&self, target: Referent<'p>) -> Pointee<'p> {
         let entry = match target {
-            Target::Address(address) => self.program.got_entry(address),
-            Target::Undefined(..) => None,
+            Referent::Address(address) => self.program.got_entry(address),
+            Referent::Undefined(..) => None,
         };
         let pointee = match entry.unwrap_or(target) {
-            Target::Address(address) => self.at(address),
-            Target::Undefined(name, offset) => Pointee {
+            Referent::Address(address) => self.at(address),
+            Referent::Undefined(name, offset) => Pointee {
                 name: Some(name),
                 is_name_significant: true,
                 offset,
@@ -88,12 +82,11 @@ impl<'p> Locator<'p> {
 
     fn at(&self, address: u64) -> Pointee<'p> {
         let program = self.program;
-        if let Some(index) = routine::position(&program.routines, address) {
-            let routine = &program.routines[index];
+        if let Some(routine) = program.routine_at(address) {
             return Pointee {
-                name: matches!(routine.kind, Kind::Kernel | Kind::Function)
+                name: matches!(routine.kind, RoutineKind::Kernel | RoutineKind::Function)
                     .then_some(&routine.name),
-                node: Some(Node::Routine(index)),
+                node: Some(Node::Routine(routine.id)),
                 offset: (address - routine.address) as i64,
                 ..Pointee::default()
             };
@@ -123,7 +116,7 @@ impl<'p> Locator<'p> {
     }
 
     fn in_symbol(&self, symbol: &'p Symbol, address: u64) -> Pointee<'p> {
-        let section = self.program.object.elf().section_at(symbol.address);
+        let section = self.program.object().elf().section_at(symbol.address);
         let section = section.filter(|section| is_constant(section) && !is_descriptor(symbol));
         let end = symbol.address.saturating_add(symbol.size);
         let constant = section.map(|section| symbol.address..end.min(section.addresses().end));
@@ -157,10 +150,10 @@ impl<'p> Locator<'p> {
         if program.symbol_at(start).is_some_and(|symbol| symbol.size > 0) {
             return None;
         }
-        let section = program.object.elf().section_at(start)?;
+        let section = program.object().elf().section_at(start)?;
         let next = self.boundaries.get(self.boundaries.partition_point(|&at| at <= start));
         let end = section.addresses().end.min(*next.unwrap_or(&u64::MAX));
-        let bytes = program.object.bytes_at(start..end).ok()?;
+        let bytes = program.object().bytes_at(start..end).ok()?;
         let filled = [bytes.iter().position(|&b| b != 0), bytes.iter().rposition(|&b| b != 0)];
         let filled = filled.into_iter().flatten().map(|offset| start + offset as u64);
         let relocations = program.relocations_in(start..end);

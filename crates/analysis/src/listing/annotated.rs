@@ -10,86 +10,78 @@ use super::buffer::Buffer;
 use super::ordered::{self, Sink};
 use super::page::{DIM, INDENT, LABEL, Page};
 use crate::Error;
-use crate::cfg::{self, Block, Label, Unit};
-use crate::code::{Code, Reference, Role, data_directive, last_operand_start};
-use crate::program::Program;
-use crate::routine::{Kind, Routine};
+use crate::cfg::Unit;
+use crate::model::{
+    BasicBlock, Function, Program, Reference, Role, Routine, RoutineKind, data_directive,
+    last_operand_start,
+};
 
 pub(super) fn write(page: &Page, out: &mut (dyn Write + Send)) -> Result<(), Error> {
-    let program = &Program::new(page.listing.object)?;
-    let is_listed = |r: &&Routine| r.kind != Kind::Padding && page.listing.selects(r.address);
-    let routines: Vec<_> = program.routines.iter().filter(is_listed).collect();
+    let program = &Program::new(page.listing.object)?.with_syntax(page.listing.syntax);
+    let is_listed =
+        |r: &&Routine| r.kind != RoutineKind::Padding && page.listing.selects_routine(r);
+    let routines: Vec<_> = program.routines().iter().filter(is_listed).collect();
     let pieces = ordered::pieces(&routines, |routine| routine.bytes.len());
     Ok(ordered::write(&pieces, out, |piece, sink| {
-        for &routine in *piece {
-            let code = Code::scan(program, routine, page.listing.syntax);
-            Function { page, program, routine, blocks: cfg::blocks::find(&code), code }.list(sink);
+        for routine in *piece {
+            Lister { page, function: program.function(routine.id) }.list(sink);
         }
     })?)
 }
 
-struct Function<'a> {
+struct Lister<'a> {
     page: &'a Page<'a>,
-    program: &'a Program<'a>,
-    routine: &'a Routine<'a>,
-    code: Code<'a>,
-    blocks: Vec<Block>,
+    function: Function<'a>,
 }
 
-impl Function<'_> {
+impl Lister<'_> {
     fn list(&self, sink: &mut Sink) {
-        let Self { page, program, routine, code, .. } = self;
-        let true16 = if code.adds_true16 { ", true16" } else { "" };
-        page.heading(&mut sink.text, routine, &format!(", wave{}{true16}", code.wave_size.lanes()));
-        if routine.address < code.start {
+        let Self { page, function } = self;
+        let routine = function.routine();
+        let true16 = if function.adds_true16() { ", true16" } else { "" };
+        let lanes = function.wave_size().lanes();
+        page.heading(&mut sink.text, routine, &format!(", wave{lanes}{true16}"));
+        if routine.address < routine.code.start {
             self.list_v2_header(&mut sink.text);
         }
 
+        let symbols = function.program().symbols_in(routine.code.clone());
         let is_other = |symbol: &&Symbol| symbol.name != routine.name;
-        let mut symbols = program.symbols_in(code.addresses()).iter().filter(is_other).peekable();
-        let mut targets = self.labelled().into_iter().peekable();
-        let mut references = code.references.iter().peekable();
+        let mut symbols = symbols.iter().filter(is_other).peekable();
+        let mut references = function.references().iter().peekable();
         let mut source = page.source_lines(routine);
         let mut formatter = Formatter::new();
-        for item in code.items() {
-            sink.make_room();
-            let out = &mut sink.text;
-            while let Some(symbol) = symbols.next_if(|symbol| symbol.address <= item.address) {
-                page.line(out, LABEL, &format!("{}:", demangle(&symbol.name)));
-            }
-            if targets.next_if_eq(&item.address).is_some() {
-                self.list_label(item.address, out);
-            }
-            source.before(item.address, out);
-            page.address(out, item.address);
-            match &item.instruction {
-                Some(instruction) => {
-                    let reference = references.next_if(|r| r.address == item.address);
-                    self.list_instruction(&mut formatter, instruction, reference, out);
+        for block in function.blocks() {
+            for inst in function.insts_in(block.insts) {
+                sink.make_room();
+                let out = &mut sink.text;
+                while let Some(symbol) = symbols.next_if(|symbol| symbol.address <= inst.address) {
+                    page.line(out, LABEL, &format!("{}:", demangle(&symbol.name)));
                 }
-                None => {
-                    formatter.reset();
-                    page.paint(out, Unit::Invalid.ansi(), |out| {
-                        out.push(data_directive(item.bytes))
-                    });
+                if inst.id == block.insts.start {
+                    self.list_label(block, out);
                 }
+                source.before(inst.address, out);
+                page.address(out, inst.address);
+                match &inst.instruction {
+                    Some(instruction) => {
+                        let reference = references.next_if(|reference| reference.inst == inst.id);
+                        self.list_instruction(&mut formatter, instruction, reference, out);
+                    }
+                    None => {
+                        formatter.reset();
+                        let directive = data_directive(inst.bytes);
+                        page.paint(out, Unit::Invalid.ansi(), |out| out.push(directive));
+                    }
+                }
+                out.push("\n");
             }
-            out.push("\n");
         }
     }
 
-    /// The blocks that are branched to, and the loop heads, which may be only fallen into.
-    fn labelled(&self) -> Vec<u64> {
-        let heads = self.blocks.iter().enumerate().filter(|(n, block)| block.loop_head == Some(*n));
-        let mut addresses = self.code.local_targets();
-        addresses.extend(heads.map(|(_, block)| block.addresses.start));
-        addresses.sort_unstable();
-        addresses.dedup();
-        addresses
-    }
-
     fn list_v2_header(&self, out: &mut Buffer) {
-        let Ok(header) = self.program.object.kernel_code_at(self.routine.address) else { return };
+        let function = &self.function;
+        let Some(header) = function.program().descriptor(function.routine().id) else { return };
         self.page.line(out, DIM, "  .amd_kernel_code_t");
         for field in header.fields() {
             writeln!(out, "    {} = {}", field.name, field.value);
@@ -97,13 +89,15 @@ impl Function<'_> {
         self.page.line(out, DIM, "  .end_amd_kernel_code_t");
     }
 
-    fn list_label(&self, address: u64, out: &mut Buffer) {
-        let index = cfg::position(&self.blocks, address);
-        self.page.paint(out, LABEL, |out| write!(out, "{}:", Label(index)));
-        let block = &self.blocks[index];
-        if block.loop_head == Some(index) {
-            self.page
-                .paint(out, LABEL, |out| write!(out, "  ; loop head, depth {}", block.loop_depth));
+    /// Labels the blocks that are branched to, and the loop heads, which may be only fallen into.
+    fn list_label(&self, block: &BasicBlock, out: &mut Buffer) {
+        let headed = self.function.loop_headed_by(block.id);
+        if !block.is_target && headed.is_none() {
+            return;
+        }
+        self.page.paint(out, LABEL, |out| write!(out, "{}:", block.id));
+        if let Some(headed) = headed {
+            self.page.paint(out, LABEL, |out| write!(out, "  ; loop head, depth {}", headed.depth));
         }
         out.push("\n");
     }
@@ -129,10 +123,11 @@ impl Function<'_> {
         page.paint(out, Unit::of(Some(instruction)).ansi(), |out| out.push(mnemonic));
         out.push(operands);
 
-        let Some(&Reference { role, target, .. }) = reference else { return };
-        let label = self.code.local(target).map(|at| Label(cfg::position(&self.blocks, at)));
-        let name =
-            || label.map_or_else(|| self.program.describe(target), |label| label.to_string());
+        let Some(&Reference { role, target, block, .. }) = reference else { return };
+        let name = || match block {
+            Some(block) => block.to_string(),
+            None => self.function.program().describe(target),
+        };
         match role {
             Role::Branch => page.fitted(out, LABEL, INDENT + text.len(), &name()),
             Role::Pointer => page.fitted(out, DIM, INDENT + text.len(), &format!("  ; {}", name())),

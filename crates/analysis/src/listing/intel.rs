@@ -7,7 +7,7 @@ use gpuobj_object::escape;
 use super::buffer::Buffer;
 use super::page::{LABEL, Page};
 use crate::Error;
-use crate::routine;
+use crate::model::routine;
 
 /// A kernel's code includes the functions that it calls, and its labels count from its start. So it
 /// is decoded whole, and listed whole if it is selected itself.

@@ -17,7 +17,7 @@ use gpuobj_symbolize::Symbolizer;
 use gpuobj_target::WaveSize;
 
 use crate::Error;
-use crate::code::Syntax;
+use crate::model::{Routine, Syntax};
 pub use source::Sources;
 
 /// A code object's instructions as text. Large objects are listed on all cores, in order, with a
@@ -47,7 +47,7 @@ impl<'a> Listing<'a> {
         }
     }
 
-    /// Lists only the symbols that start within these addresses.
+    /// Lists only the functions whose symbol or first instruction is within these addresses.
     pub fn only(self, addresses: impl IntoIterator<Item = Range<u64>>) -> Self {
         let mut ranges: Vec<_> = addresses.into_iter().collect();
         ranges.sort_by_key(|range| range.start);
@@ -110,6 +110,11 @@ impl<'a> Listing<'a> {
         out: &mut (dyn Write + Send),
     ) -> Result<(), Error> {
         objdump::write(self, file_name, out)
+    }
+
+    /// In code object V2 a kernel's symbol is at its header, and its code starts after that.
+    fn selects_routine(&self, routine: &Routine) -> bool {
+        self.selects(routine.address) || self.selects(routine.code.start)
     }
 
     fn selects(&self, address: u64) -> bool {

@@ -11,8 +11,8 @@ use object::elf::SHF_EXECINSTR;
 use super::Listing;
 use super::objdump_lines::{Branch, ZERO_RUN, list_run, list_slowly};
 use super::ordered::{self, Sink};
-use crate::code::{WORD, data_directive, last_operand_start};
-use crate::{Error, program};
+use crate::model::{WORD, data_directive, last_operand_start};
+use crate::{Error, model};
 
 const V2_HEADER_BYTES: usize = 256;
 
@@ -50,7 +50,7 @@ pub(super) fn write(
     file_name: &str,
     out: &mut (dyn Write + Send),
 ) -> Result<(), Error> {
-    let (object, processor) = program::decodable(listing.object)?;
+    let (object, processor) = model::decodable(listing.object)?;
     let mut decoder = Decoder::new(processor).with_undefined(true);
     if let Some(wave_size) = listing.syntax.wave_size {
         decoder = decoder.with_wave_size(wave_size);
@@ -120,7 +120,10 @@ impl Lister<'_> {
             while let Some(names) = groups.next() {
                 let end = groups.peek().and_then(|next| offset(next)).unwrap_or(data.len());
                 let Some(start) = offset(names).filter(|&start| start < end) else { continue };
-                if listing.selects(section.address.wrapping_add(start as u64)) {
+                let address = section.address.wrapping_add(start as u64);
+                let has_header = names.iter().any(|name| name.kind == SymbolKind::HsaKernel);
+                let code = address.wrapping_add(V2_HEADER_BYTES as u64);
+                if listing.selects(address) || has_header && listing.selects(code) {
                     chunks.push(Chunk {
                         section,
                         data,

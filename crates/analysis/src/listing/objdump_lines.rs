@@ -3,7 +3,7 @@
 use gpuobj_isa::{Decoder, Formatter, Instruction};
 
 use super::buffer::{Buffer, upper_hex};
-use crate::code::WORD;
+use crate::model::WORD;
 
 /// This many zero bytes or more are shown as `...`.
 pub(super) const ZERO_RUN: usize = 8;

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use super::buffer::Buffer;
+use crate::parallel;
 
 /// A piece that grows past this waits for its turn and streams, so that memory stays bounded.
 const BUFFER_BYTES: usize = 1 << 20;
@@ -95,8 +96,8 @@ impl Drop for Sink<'_, '_> {
     }
 }
 
-/// Writes what `render` makes of each piece. `render` must not use the thread pool itself: a
-/// thread that took up a later piece while inside an earlier one would wait for ever.
+/// Writes what `render` makes of each piece. The thread that rendered a piece writes it if it can,
+/// while the text is still in its cache.
 pub(super) fn write<P: Sync>(
     pieces: &[P],
     out: &mut (dyn Write + Send),
@@ -104,8 +105,17 @@ pub(super) fn write<P: Sync>(
 ) -> io::Result<()> {
     let threads = match pieces.len() {
         ..=1 => 1,
-        many => many.min(rayon::current_num_threads()),
+        many => many.min(parallel::threads()),
     };
+    write_on(threads, pieces, out, render)
+}
+
+fn write_on<P: Sync>(
+    threads: usize,
+    pieces: &[P],
+    out: &mut (dyn Write + Send),
+    render: impl Fn(&P, &mut Sink) + Sync,
+) -> io::Result<()> {
     let queue = Queue { out, turn: 0, waiting: BTreeMap::new(), spare: Vec::new(), error: None };
     let shared = Shared {
         queue: Mutex::new(queue),
@@ -124,14 +134,7 @@ pub(super) fn write<P: Sync>(
             }
         }
     };
-    if threads == 1 {
-        work();
-    } else {
-        rayon::in_place_scope(|scope| {
-            (1..threads).for_each(|_| scope.spawn(|_| work()));
-            work();
-        });
-    }
+    parallel::on_threads(threads, &work);
     let queue = shared.queue.into_inner().unwrap_or_else(PoisonError::into_inner);
     queue.error.map_or(Ok(()), Err)
 }
@@ -170,16 +173,14 @@ mod tests {
     #[test]
     fn uneven_pieces_come_out_in_order_through_bounded_buffers() {
         let mut out = Vec::new();
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(5).build().unwrap();
-        pool.install(|| write(&lengths(), &mut out, render)).unwrap();
+        write_on(5, &lengths(), &mut out, render).unwrap();
         let expected: Vec<_> = lengths().iter().map(|&(byte, n)| vec![byte; n * 1024]).collect();
         assert!(out == expected.concat());
     }
 
     #[test]
     fn a_failed_write_stops_every_thread() {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(5).build().unwrap();
-        let result = pool.install(|| write(&lengths(), &mut &mut [0; 5000][..], render));
+        let result = write_on(5, &lengths(), &mut &mut [0; 5000][..], render);
         assert_eq!(result.unwrap_err().kind(), io::ErrorKind::WriteZero);
     }
 }

@@ -10,7 +10,7 @@ use gpuobj_symbolize::LineRow;
 
 use super::Listing;
 use super::buffer::Buffer;
-use crate::routine::{Kind, Routine};
+use crate::model::{Routine, RoutineKind};
 use crate::{Error, text};
 
 pub(super) const DIM: &str = "\x1b[2m";
@@ -73,9 +73,9 @@ impl<'a> Page<'a> {
             self.line(out, DIM, &format!("; {}", routine.name));
         }
         let kind = match routine.kind {
-            Kind::Kernel => "kernel",
-            Kind::Function => "function",
-            Kind::Unnamed | Kind::Padding => "code in no function",
+            RoutineKind::Kernel => "kernel",
+            RoutineKind::Function => "function",
+            RoutineKind::Unnamed | RoutineKind::Padding => "code in no function",
         };
         self.line(out, DIM, &format!("; {kind}, {} bytes{notes}", routine.bytes.len()));
     }

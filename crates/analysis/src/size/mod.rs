@@ -16,8 +16,7 @@ use gpuobj_object::{CodeObject, ErrorKind, Format};
 
 use crate::Error;
 use crate::fingerprint::{self, Fingerprints, Node};
-use crate::program::Program;
-use crate::routine::{self, Kind, Routine};
+use crate::model::{Program, Routine, RoutineKind, routine};
 pub use file::FileSize;
 
 /// What code that no function's symbol covers is listed as.
@@ -42,29 +41,28 @@ impl EntrySize {
     pub fn of(object: &dyn CodeObject) -> Result<Self, Error> {
         if object.target_id().is_none() {
             let routines = routine::all(object)?;
-            return Self::new(object, &routines, |index| {
-                fingerprint::of_bytes(routines[index].bytes)
-            });
+            return Self::new(object, &routines, |routine| fingerprint::of_bytes(routine.bytes));
         }
         let program = Program::new(object)?;
         let mut prints = Fingerprints::new(&program);
-        Self::new(object, &program.routines, |index| prints.whole(&Node::Routine(index)))
+        Self::new(object, program.routines(), |routine| prints.whole(&Node::Routine(routine.id)))
     }
 
     fn new(
         object: &dyn CodeObject,
         routines: &[Routine],
-        mut fingerprint: impl FnMut(usize) -> u128,
+        mut fingerprint: impl FnMut(&Routine) -> u128,
     ) -> Result<Self, Error> {
         let sections = sections::split(object, routines).ok_or_else(|| {
             let cause = "the sections and headers take more bytes than the code object has";
             gpuobj_object::Error::new(ErrorKind::Damaged, cause)
         })?;
-        let code = routines.iter().enumerate().filter(|(_, routine)| routine.kind != Kind::Padding);
-        let functions = code.map(|(index, routine)| Function {
-            name: if routine.kind == Kind::Unnamed { UNNAMED } else { &routine.name }.to_owned(),
+        let code = routines.iter().filter(|routine| routine.kind != RoutineKind::Padding);
+        let functions = code.map(|routine| Function {
+            name: if routine.kind == RoutineKind::Unnamed { UNNAMED } else { &routine.name }
+                .to_owned(),
             bytes: routine.bytes.len() as u64,
-            fingerprint: fingerprint(index),
+            fingerprint: fingerprint(routine),
         });
         Ok(Self { sections, functions: functions.collect() })
     }

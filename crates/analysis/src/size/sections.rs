@@ -2,7 +2,7 @@
 
 use gpuobj_object::{CodeObject, Section};
 
-use crate::routine::{Kind, Routine};
+use crate::model::{Routine, RoutineKind};
 
 pub(super) const CODE: &str = "code";
 pub(super) const OTHER: &str = "other";
@@ -39,7 +39,7 @@ pub(super) fn split(
         .map(|section| (purpose(section), section.file_size()))
         .collect();
     for routine in routines {
-        let purpose = if routine.kind == Kind::Padding { PADDING } else { CODE };
+        let purpose = if routine.kind == RoutineKind::Padding { PADDING } else { CODE };
         // Code object V2 has a kernel's descriptor among the code.
         parts.extend([
             (purpose, routine.bytes.len() as u64),

@@ -10,8 +10,7 @@
 
 use gpuobj_isa::{Family, Flow, Instruction, RegisterFile, Value};
 
-use super::{Item, Reference, Role, WORD};
-use crate::program::{Program, Target};
+use super::{Inst, Program, Reference, Referent, Role, WORD};
 
 /// Compilers keep the sequence together, but for waits and delays.
 const MOST_INSTRUCTIONS_BETWEEN: u8 = 8;
@@ -23,17 +22,17 @@ pub(super) fn reads_pc(instruction: &Instruction) -> bool {
 }
 
 /// Where gfx125x's long branch goes, if its distance is a constant.
-pub(super) fn jump_target(item: &Item, instruction: &Instruction) -> Option<u64> {
+pub(super) fn jump_target(inst: &Inst, instruction: &Instruction) -> Option<u64> {
     if instruction.mnemonic() != "s_add_pc_i64" {
         return None;
     }
-    let distance = constant(item, instruction.operands().next()?.value)?;
-    Some(item.addresses().end.wrapping_add_signed(distance))
+    let distance = constant(inst, instruction.operands().next()?.value)?;
+    Some(inst.addresses().end.wrapping_add_signed(distance))
 }
 
-/// The scalar register that the first operand starts with.
-pub(super) fn first_sgpr(instruction: &Instruction) -> Option<u16> {
-    sgprs(instruction.operands().next()?.value).map(|(first, _)| first)
+/// The scalar register that the operand at a position starts with.
+pub(super) fn sgpr_operand(instruction: &Instruction, position: usize) -> Option<u16> {
+    sgprs(instruction.operands().nth(position)?.value).map(|(first, _)| first)
 }
 
 /// The first register and the one after the last.
@@ -46,10 +45,10 @@ fn sgprs(value: Value) -> Option<(u16, u16)> {
     }
 }
 
-fn constant(item: &Item, value: Value) -> Option<i64> {
+fn constant(inst: &Inst, value: Value) -> Option<i64> {
     match value {
         Value::Integer(value) => Some(value),
-        Value::Literal(bits) if item.bytes.len() == 2 * WORD => Some((bits as i32).into()),
+        Value::Literal(bits) if inst.bytes.len() == 2 * WORD => Some((bits as i32).into()),
         Value::Literal(bits) => Some(bits as i64),
         _ => None,
     }
@@ -61,7 +60,7 @@ struct Pointer<'p> {
     register: u16,
     pc: u64,
     /// Set once the distance has been added.
-    target: Option<Target<'p>>,
+    target: Option<Referent<'p>>,
     patience: u8,
 }
 
@@ -75,24 +74,31 @@ impl<'p> Tracker<'p> {
         Self { program, pointer: None }
     }
 
-    pub fn value_of(&self, register: u16) -> Option<Target<'p>> {
+    pub fn value_of(&self, register: u16) -> Option<Referent<'p>> {
         self.pointer.filter(|pointer| pointer.register == register)?.target
+    }
+
+    /// Whether [`Tracker::step`] has any use for an instruction.
+    #[inline]
+    pub fn is_interested(&self, instruction: &Instruction) -> bool {
+        self.pointer.is_some() || reads_pc(instruction)
     }
 
     /// Takes the next instruction, and says what it points at if it adds a pointer's distance.
     #[inline]
-    pub fn step(&mut self, item: &Item, instruction: &Instruction) -> Option<Reference<'p>> {
+    pub fn step(&mut self, inst: &Inst, instruction: &Instruction) -> Option<Reference<'p>> {
         if reads_pc(instruction) {
-            let (pc, patience) = (item.addresses().end, MOST_INSTRUCTIONS_BETWEEN);
+            let pc = inst.addresses().end;
+            let patience = MOST_INSTRUCTIONS_BETWEEN;
             let pointer = |register| Pointer { register, pc, target: None, patience };
-            self.pointer = first_sgpr(instruction).map(pointer);
+            self.pointer = sgpr_operand(instruction, 0).map(pointer);
             return None;
         }
         self.pointer.as_ref()?;
-        self.advance(item, instruction)
+        self.advance(inst, instruction)
     }
 
-    fn advance(&mut self, item: &Item, instruction: &Instruction) -> Option<Reference<'p>> {
+    fn advance(&mut self, inst: &Inst, instruction: &Instruction) -> Option<Reference<'p>> {
         let mut pointer = self.pointer.take().filter(|_| instruction.flow() == Flow::Sequential)?;
         pointer.patience = pointer.patience.checked_sub(1)?;
         let mut operands = instruction.operands().map(|operand| operand.value);
@@ -105,13 +111,13 @@ impl<'p> Tracker<'p> {
             return None;
         };
 
-        let distance = constant(item, addend.filter(|_| source == result)?)?;
+        let distance = constant(inst, addend.filter(|_| source == result)?)?;
         let (role, target) = match (instruction.mnemonic(), pointer.target) {
             ("s_add_u32" | "s_add_co_u32" | "s_add_nc_u64", None) if first == low => {
-                (Role::Pointer, self.resolve(item, pointer.pc, distance))
+                (Role::Pointer, self.resolve(inst, pointer.pc, distance))
             }
             ("s_sub_u32" | "s_sub_co_u32", None) if first == low => {
-                (Role::Pointer, self.resolve(item, pointer.pc, distance.wrapping_neg()))
+                (Role::Pointer, self.resolve(inst, pointer.pc, distance.wrapping_neg()))
             }
             // The low half's sign gave the high half already: no code object spans 2 GiB.
             ("s_addc_u32" | "s_add_co_ci_u32" | "s_subb_u32" | "s_sub_co_ci_u32", Some(target))
@@ -122,15 +128,17 @@ impl<'p> Tracker<'p> {
             _ => return None,
         };
         self.pointer = Some(Pointer { target: Some(target), ..pointer });
-        Some(Reference { address: item.address, role, target })
+        Some(Reference { inst: inst.id, role, target, block: None })
     }
 
-    fn resolve(&self, item: &Item, pc: u64, distance: i64) -> Target<'p> {
-        let Some(relocation) = self.program.relocations_in(item.addresses()).first() else {
-            return Target::Address(pc.wrapping_add_signed(distance));
+    fn resolve(&self, inst: &Inst, pc: u64, distance: i64) -> Referent<'p> {
+        let Some(relocation) = self.program.relocations_in(inst.addresses()).first() else {
+            return Referent::Address(pc.wrapping_add_signed(distance));
         };
         // A relocation counts from its own field, and its addend makes up for that.
         let field_from_pc = relocation.address.wrapping_sub(pc) as i64;
-        relocation.target(relocation.addend.unwrap_or(distance).wrapping_sub(field_from_pc))
+        relocation
+            .symbol
+            .offset_by(relocation.addend.unwrap_or(distance).wrapping_sub(field_from_pc))
     }
 }
