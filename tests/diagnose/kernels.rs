@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::fs;
 
 use gpuobj_demangle::demangle;
-use testkit::{RunExt, compile_opencl, inputs, llvm, tempdir};
+use testkit::{RunExt, inputs, llvm, tempdir};
 
 use crate::{gpuobj, rows};
 
@@ -29,7 +29,7 @@ fn real_kernel_names_are_spelled_as_llvm_does() {
 }
 
 #[test]
-#[ignore = "needs clang 22"]
+#[ignore = "needs clang 23"]
 fn occupancy_from_the_binary_equals_clangs_comment() {
     let fixed = |size| format!("reqd_work_group_size({size}, 1, 1)");
     let mut source = String::new();
@@ -62,12 +62,17 @@ fn occupancy_from_the_binary_equals_clangs_comment() {
         &["-mcpu=gfx1100", "-mwavefrontsize64"],
         &["-mcpu=gfx1201"],
         &["-mcpu=gfx1250"],
+        &["-mcpu=gfx1170"],
+        &["-mcpu=gfx1310"],
     ] {
-        let assembly = compile_opencl(dir.path(), "k", &source, &[flags, &["-S"]].concat());
-        let assembly = fs::read_to_string(assembly).unwrap();
+        let compile = |stage| {
+            let clang = testkit::Release::Llvm23.clang();
+            testkit::compile_with(clang, dir.path(), "k", &source, &[flags, &[stage]].concat())
+        };
+        let assembly = fs::read_to_string(compile("-S")).unwrap();
         let theirs: Vec<&str> =
             assembly.lines().filter_map(|line| line.strip_prefix("; Occupancy: ")).collect();
-        let binary = compile_opencl(dir.path(), "k", &source, flags);
+        let binary = compile("-c");
         let kernels = rows(&gpuobj("kernels").arg(binary).arg("--json").text());
         let ours: Vec<String> =
             kernels.iter().map(|kernel| kernel["occupancy"].to_string()).collect();

@@ -119,6 +119,10 @@ pub struct Resources {
     pub agprs: Option<u32>,
     /// Scalar registers for each wave.
     pub sgprs: Option<u32>,
+    /// The scalar registers that the descriptor reserves. From gfx10 on it reserves none.
+    pub reserved_sgprs: Option<u32>,
+    /// The LDS that the descriptor asks for. It is `lds_bytes`, unless one of the two was edited.
+    pub reserved_lds_bytes: Option<u32>,
     /// Vector registers spilled.
     pub vgpr_spills: Option<u32>,
     /// Scalar registers spilled.
@@ -151,12 +155,15 @@ pub struct Resources {
 
 impl Resources {
     /// What [`Processor::occupancy`](gpuobj_target::Processor::occupancy) asks for, if it is known.
+    /// Where the metadata and the descriptor disagree, it follows the descriptor, as the hardware does.
     pub fn usage(&self) -> Option<Usage> {
         let mut usage = Usage::new(WaveSize::from_lanes(self.wavefront_size?)?);
-        usage.vgprs = self.vgprs?;
+        usage.vgprs = [self.vgprs, self.reserved_vgprs].into_iter().flatten().min()?;
+        usage.agprs = self.agprs.unwrap_or(0).min(usage.vgprs);
         usage.reserved_vgprs = self.reserved_vgprs.unwrap_or(0);
-        usage.sgprs = self.sgprs?;
-        usage.lds_bytes = self.lds_bytes?;
+        usage.sgprs = [self.sgprs, self.reserved_sgprs].into_iter().flatten().min().unwrap_or(0);
+        usage.reserved_sgprs = self.reserved_sgprs.unwrap_or(0);
+        usage.lds_bytes = self.reserved_lds_bytes.or(self.lds_bytes)?;
         usage.wgp_mode = self.wgp_mode.unwrap_or(usage.wgp_mode);
         if let Some(dimensions) = self.required_workgroup_size {
             let size = dimensions.into_iter().fold(1, u32::saturating_mul);

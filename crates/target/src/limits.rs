@@ -29,10 +29,25 @@ pub struct Limits {
     /// In 64-lane registers.
     vgpr_granule: u32,
     pub(crate) simds_per_cu: u32,
-    /// Each step costs a wave: the most SGPRs at full occupancy, at one wave fewer, and so on.
-    /// From gfx10 on, every wave slot has its own SGPRs.
-    pub(crate) sgpr_steps: &'static [u32],
+    /// Whether VGPRs and AGPRs come out of one register file, as from gfx90a.
+    pub has_unified_registers: bool,
+    /// From gfx10 on there is none, since every wave slot has its own SGPRs.
+    pub(crate) sgpr_file: Option<SgprFile>,
 }
+
+/// The scalar registers that the waves on a SIMD share.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct SgprFile {
+    pub size: u32,
+    pub granule: u32,
+    /// What each wave is given for the trap handler, beyond its own.
+    pub for_traps: u32,
+    /// The fewest that a wave can ask for.
+    pub least: u32,
+}
+
+const GCN1_SGPRS: SgprFile = SgprFile { size: 512, granule: 8, for_traps: 16, least: 1 };
+const GCN3_SGPRS: SgprFile = SgprFile { size: 800, granule: 16, ..GCN1_SGPRS };
 
 impl Limits {
     /// The size of a SIMD's vector register file, in registers of this wave size.
@@ -59,18 +74,27 @@ pub(crate) const GCN1: Limits = Limits {
     vgprs_per_simd: 256,
     vgpr_granule: 4,
     simds_per_cu: 4,
-    sgpr_steps: &[48, 56, 64, 72, 80],
+    has_unified_registers: false,
+    sgpr_file: Some(GCN1_SGPRS),
 };
 
 pub(crate) const GCN2: Limits = Limits { lds_bytes: 64 << 10, lds_granule: 512, ..GCN1 };
 
-pub(crate) const GCN3: Limits = Limits { sgprs_per_wave: 102, sgpr_steps: &[80, 88, 100], ..GCN2 };
+pub(crate) const GCN3: Limits = Limits { sgprs_per_wave: 102, sgpr_file: Some(GCN3_SGPRS), ..GCN2 };
+
+/// A hardware fault makes every wave ask for 96 SGPRs.
+pub(crate) const GCN3_FIXED_SGPRS: Limits =
+    Limits { sgpr_file: Some(SgprFile { least: 96, ..GCN3_SGPRS }), ..GCN3 };
 
 pub(crate) const CDNA1: Limits = Limits { agprs_per_wave: 256, ..GCN3 };
 
-/// VGPRs and AGPRs share one file.
-pub(crate) const CDNA2: Limits =
-    Limits { waves_per_simd: 8, vgprs_per_simd: 512, vgpr_granule: 8, sgpr_steps: &[100], ..CDNA1 };
+pub(crate) const CDNA2: Limits = Limits {
+    waves_per_simd: 8,
+    vgprs_per_simd: 512,
+    vgpr_granule: 8,
+    has_unified_registers: true,
+    ..CDNA1
+};
 
 pub(crate) const CDNA4: Limits = Limits { lds_bytes: 160 << 10, lds_granule: 1280, ..CDNA2 };
 
@@ -81,14 +105,14 @@ pub(crate) const RDNA1: Limits = Limits {
     has_wgp_mode: true,
     vgprs_per_simd: 512,
     simds_per_cu: 2,
-    sgpr_steps: &[],
+    sgpr_file: None,
     ..GCN3
 };
 
 /// Also the RDNA 3 processors with the smaller register file.
 pub(crate) const RDNA2: Limits = Limits { waves_per_simd: 16, vgpr_granule: 8, ..RDNA1 };
 
-/// RDNA 3 and 4 with half as many VGPRs again.
+/// RDNA 3, RDNA 4 and gfx13 with half as many VGPRs again.
 pub(crate) const RDNA3_LARGE: Limits = Limits { vgprs_per_simd: 768, vgpr_granule: 12, ..RDNA2 };
 
 pub(crate) const GFX125: Limits = Limits {

@@ -26,10 +26,12 @@ pub enum Generation {
     Gfx9,
     /// RDNA 1 and 2.
     Gfx10,
-    /// RDNA 3.
+    /// RDNA 3 and 3.5, and gfx117x.
     Gfx11,
     /// RDNA 4, and gfx125x.
     Gfx12,
+    /// gfx1310.
+    Gfx13,
 }
 
 /// The version that a processor's name spells: gfx90a is 9.0.10.
@@ -112,6 +114,12 @@ impl Processor {
         self.row().old_names
     }
 
+    /// The names that it is sold under, such as `MI300X` and `RX 7900 XTX`. The list is not
+    /// complete, and it is empty for a generic processor.
+    pub fn products(self) -> &'static [&'static str] {
+        self.row().products
+    }
+
     /// The `EF_AMDGPU_MACH` value.
     pub fn machine(self) -> u32 {
         u32::from(self.row().machine)
@@ -132,7 +140,8 @@ impl Processor {
             9 => Generation::Gfx9,
             10 => Generation::Gfx10,
             11 => Generation::Gfx11,
-            12.. => Generation::Gfx12,
+            12 => Generation::Gfx12,
+            13.. => Generation::Gfx13,
         }
     }
 
@@ -178,21 +187,22 @@ impl Processor {
     }
 
     /// The processor whose name is closest to a mistyped one, if any is close. Of equally close
-    /// ones, it is the newest of those that start most alike.
+    /// ones, it is the one that starts most alike and then has the nearest digit.
     fn nearest(name: &str) -> Option<Self> {
         const MOST_EDITS: usize = 3;
         let name = name.to_ascii_lowercase();
-        let shared =
-            |known: &str| name.bytes().zip(known.bytes()).take_while(|(a, b)| a == b).count();
-        Self::all()
+        let likeness = |known: &str| {
+            let pairs = name.bytes().zip(known.bytes());
+            let shared = pairs.clone().take_while(|(a, b)| a == b).count();
+            let next_gap = pairs.map(|(a, b)| a.abs_diff(b)).nth(shared);
+            (Reverse(strsim::damerau_levenshtein(&name, known)), shared, Reverse(next_gap))
+        };
+        let ((Reverse(edits), ..), processor) = Self::all()
             .flat_map(|p| p.names().map(move |known| (p, known)))
             .filter(|(_, known)| name.len() <= known.len() + MOST_EDITS)
-            .map(|(p, known)| {
-                (Reverse(strsim::damerau_levenshtein(&name, known)), shared(known), p)
-            })
-            .max()
-            .filter(|&(Reverse(edits), ..)| edits <= MOST_EDITS)
-            .map(|(.., p)| p)
+            .map(|(p, known)| (likeness(known), p))
+            .max()?;
+        (edits <= MOST_EDITS).then_some(processor)
     }
 }
 

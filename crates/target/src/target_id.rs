@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::Processor;
+use crate::{Processor, Triple, products};
 
 /// The setting of a target feature.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -20,8 +20,9 @@ pub enum Feature {
 
 /// A processor with its feature settings, such as `gfx90a:sramecc+:xnack-`.
 ///
-/// It parses from that form, from a full ISA name (`amdgcn-amd-amdhsa--gfx90a:xnack+`), and from
-/// code object V3's spelling (`gfx906+xnack+sram-ecc`), in any letter case.
+/// It parses from that form, from a full ISA name (`amdgcn-amd-amdhsa--gfx90a:xnack+` or
+/// `amdgpu9.42-amd-amdhsa-unknown-gfx942`), and from code object V3's spelling
+/// (`gfx906+xnack+sram-ecc`), in any letter case. [`TargetId::lookup`] also takes products' names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TargetId {
     processor: Processor,
@@ -48,6 +49,17 @@ pub enum ParseError {
     /// The processor has no such feature.
     #[error("{0} has no {1} setting")]
     UnsupportedFeature(Processor, &'static str),
+    /// The name is like a product's, but no known product has it.
+    #[error(
+        "unknown GPU {name:?} (the nearest known name is {nearest}); give its processor, such as gfx1100"
+    )]
+    #[non_exhaustive]
+    UnknownProduct {
+        /// The name as given.
+        name: String,
+        /// A product with a similar name, which may have another processor.
+        nearest: &'static str,
+    },
 }
 
 impl TargetId {
@@ -59,6 +71,30 @@ impl TargetId {
             sramecc: unstated(processor.supports_sramecc()),
             xnack: unstated(processor.supports_xnack()),
         }
+    }
+
+    /// Reads a GPU as a person would name it: by anything that parses as a target ID, or by the
+    /// name of a product, in any letter case and spacing, with or without the brand.
+    ///
+    /// ```
+    /// # use gpuobj_target::TargetId;
+    /// assert_eq!(TargetId::lookup("AMD Radeon RX 7900 XTX")?.to_string(), "gfx1100");
+    /// assert_eq!(TargetId::lookup("mi300x:xnack+")?.to_string(), "gfx942:xnack+");
+    /// # Ok::<(), gpuobj_target::ParseError>(())
+    /// ```
+    pub fn lookup(text: &str) -> Result<Self, ParseError> {
+        let error = match text.parse() {
+            Err(error @ ParseError::UnknownProcessor { .. }) => error,
+            parsed => return parsed,
+        };
+        let (name, features) = split_features(text.trim());
+        if let Some(processor) = products::find(name) {
+            return Self::with_features(processor, &features.to_ascii_lowercase());
+        }
+        Err(match products::nearest(name) {
+            Some(nearest) => ParseError::UnknownProduct { name: name.to_owned(), nearest },
+            None => error,
+        })
     }
 
     /// Sets `xnack`. This does nothing on a processor without it.
@@ -91,6 +127,17 @@ impl TargetId {
     /// The full name that the runtime uses, such as `amdgcn-amd-amdhsa--gfx90a:xnack+`.
     pub fn isa_name(self) -> String {
         format!("amdgcn-amd-amdhsa--{self}")
+    }
+
+    /// `features` is as in `:sramecc+:xnack-` or `+xnack+sram-ecc`, in lower case.
+    fn with_features(processor: Processor, features: &str) -> Result<Self, ParseError> {
+        let mut target = Self::new(processor);
+        if let Some(enabled) = features.strip_prefix('+') {
+            enabled.split('+').try_for_each(|name| target.parse_feature(&format!("{name}+")))?;
+        } else {
+            features.split(':').skip(1).try_for_each(|f| target.parse_feature(f.trim()))?;
+        }
+        Ok(target)
     }
 
     /// Applies one `name+` or `name-`.
@@ -138,20 +185,19 @@ impl FromStr for TargetId {
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
         let text = text.trim().to_ascii_lowercase();
-        // A triple's environment is empty, so the target ID follows the first `--`.
-        let text = match text.split_once("--") {
-            Some((triple, id)) if triple.contains("amdgcn-") => id,
-            _ => &text,
+        let id = match Triple::parse(&text).filter(Triple::is_amd) {
+            Some(Triple { target: Some(id), .. }) => id,
+            Some(triple) => triple.implied_processor().map_or(&*text, |processor| processor.name()),
+            None => &text,
         };
-        let (name, features) = text.split_at(text.find([':', '+']).unwrap_or(text.len()));
-        let mut target = Self::new(name.parse()?);
-        if let Some(enabled) = features.strip_prefix('+') {
-            enabled.split('+').try_for_each(|name| target.parse_feature(&format!("{name}+")))?;
-        } else {
-            features.split(':').skip(1).try_for_each(|f| target.parse_feature(f.trim()))?;
-        }
-        Ok(target)
+        let (name, features) = split_features(id);
+        Self::with_features(name.parse()?, features)
     }
+}
+
+/// A name, and the features after it.
+fn split_features(text: &str) -> (&str, &str) {
+    text.split_at(text.find([':', '+']).unwrap_or(text.len()))
 }
 
 impl fmt::Display for TargetId {

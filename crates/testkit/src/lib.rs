@@ -7,7 +7,9 @@
 pub mod bench;
 pub mod disassembler;
 pub mod inputs;
+mod reference;
 mod tools;
 
+pub use reference::Release;
 pub use tempfile::{TempDir, tempdir};
 pub use tools::{RunExt, compile_opencl, compile_with, llvm};

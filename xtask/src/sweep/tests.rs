@@ -13,7 +13,10 @@ fn processor(name: &str) -> Processor {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn every_opcode_of_every_processor_and_its_variations_decode_as_in_llvm() {
-    let disassembled = Processor::all().filter(|p| p.generation() >= Generation::Gfx8);
+    let disassembled = Processor::all().filter(|p| {
+        p.generation() >= Generation::Gfx8
+            && testkit::Release::of(p.name()) == testkit::Release::Llvm22
+    });
     let mut dialects: Vec<_> = disassembled.map(Dialect::new).collect();
     assert_eq!(dialects.len(), 44);
     for name in

@@ -20,7 +20,20 @@ fn the_special_instructions_decode_as_such_on_every_supported_processor() {
         assert_eq!(text(architecture.trap_instruction(TrapId::ASSERT)), "s_trap 2");
         assert_eq!(text(architecture.terminating_instruction()), "s_endpgm");
     }
-    assert_eq!(unsupported, ["gfx1250", "gfx1251"]);
+    assert_eq!(
+        unsupported,
+        [
+            "gfx1170",
+            "gfx1171",
+            "gfx1172",
+            "gfx1250",
+            "gfx1251",
+            "gfx1310",
+            "gfx11-7-generic",
+            "gfx12-5-generic",
+            "gfx13-generic"
+        ]
+    );
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! What changes the meaning of a field from one processor or mode to another.
 
-use gpuobj_target::{Generation, Processor, WaveSize};
+use gpuobj_target::{Capability, Generation, Processor, WaveSize};
 
 /// A processor in one of its modes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -22,21 +22,23 @@ pub struct Dialect {
 impl Dialect {
     /// The mode that LLVM assumes.
     pub fn new(processor: Processor) -> Self {
-        let (generation, version) = (processor.generation(), processor.version());
-        let version = (version.major, version.minor, version.stepping);
+        let generation = processor.generation();
+        let longest = if processor.has(Capability::ScaledMatrices) {
+            16
+        } else if generation >= Generation::Gfx10 {
+            20
+        } else {
+            8
+        };
         Self {
             processor,
             generation,
             wave: processor.default_wave_size(),
             true16: generation == Generation::Gfx11,
-            longest: match version {
-                (9 | 12, 5.., _) => 16,
-                (10.., ..) => 20,
-                _ => 8,
-            },
-            aligned_tuples: matches!(version, (9, 0, 10) | (9, 4.., _) | (12, 5.., _)),
-            packed_d16: version >= (8, 1, 0),
-            literal64: version >= (12, 5, 0),
+            longest,
+            aligned_tuples: processor.has(Capability::AlignedTuples),
+            packed_d16: processor.has(Capability::PackedD16),
+            literal64: processor.has(Capability::Literal64),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Immediates that pack several settings: wait counts, hardware registers, messages, swizzles.
 
+use gpuobj_target::Capability;
 use gpuobj_target::Generation::{Gfx8, Gfx9, Gfx10, Gfx11};
 
 use super::{Context, Dialect, Text};
@@ -70,9 +71,8 @@ pub fn depctr(value: u32, dialect: Dialect, text: &mut Text) {
         ("depctr_va_vcc", 1, 1),
         ("depctr_vm_vsrc", 2, 3),
     ];
-    // The hold counter came with gfx10.3.
-    let version = dialect.processor.version();
-    let fields = &FIELDS[usize::from((version.major, version.minor) < (10, 3))..];
+    let has_hold_counter = dialect.processor.has(Capability::HoldCounter);
+    let fields = if has_hold_counter { &FIELDS[..] } else { &FIELDS[1..] };
     let known = fields.iter().fold(0, |mask, (_, low, width)| mask | ((1 << width) - 1) << low);
     if value & !known != 0 {
         text.hex(value.into());

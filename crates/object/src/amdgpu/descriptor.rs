@@ -1,6 +1,6 @@
 //! Decoding the records that kernels are launched from.
 
-use gpuobj_target::{Processor, WaveSize};
+use gpuobj_target::{Generation, Processor, WaveSize};
 
 use super::AmdObject;
 use super::fields::{self, Bits, Layout};
@@ -97,8 +97,15 @@ impl<'a> Descriptor<'a> {
         Some(granules * fields::vgpr_granule(self.processor?, self.wave_size()))
     }
 
-    /// Fills in what the metadata left out. A descriptor has register counts only in blocks, so
-    /// those stay unknown.
+    /// The number of scalar registers that each wave is given, where waves share them.
+    fn reserved_sgprs(&self) -> Option<u32> {
+        let granules = fields::SGPR_GRANULES.read(&self.bytes[fields::RSRC1_OFFSET..]) as u32 + 1;
+        (self.processor?.generation() < Generation::Gfx10)
+            .then_some(granules * fields::SGPR_GRANULE)
+    }
+
+    /// Adds what the descriptor reserves, and fills in what the metadata left out. A descriptor has
+    /// register counts only in blocks, so those stay unknown.
     pub(super) fn complete(&self, resources: &mut Resources) {
         let count = |bits: &Bits| u32::try_from(bits.read(self.bytes)).ok();
         let sizes = &self.layout.sizes;
@@ -108,6 +115,8 @@ impl<'a> Descriptor<'a> {
         resources.sgprs = resources.sgprs.or_else(|| count(sizes.sgprs.as_ref()?));
         resources.wavefront_size = resources.wavefront_size.or(Some(self.wave_size().lanes()));
         resources.reserved_vgprs = self.reserved_vgprs();
+        resources.reserved_sgprs = self.reserved_sgprs();
+        resources.reserved_lds_bytes = count(&sizes.lds);
         resources.wgp_mode = self.wgp_mode().or(resources.wgp_mode);
     }
 }

@@ -1,6 +1,10 @@
 //! The layouts of the kernel descriptor and of `amd_kernel_code_t`.
 
-use gpuobj_target::{Processor, Version, WaveSize};
+use gpuobj_target::Capability::{
+    self, Dx10ClampAndIeeeMode, NamedBarriers, UnifiedRegisters, VgprBanks, WideUserSgprCount,
+};
+use gpuobj_target::Generation::{self, Gfx9, Gfx10, Gfx11, Gfx12};
+use gpuobj_target::{Processor, WaveSize};
 
 use crate::layout::DESCRIPTOR_ENTRY_OFFSET as ENTRY;
 
@@ -8,25 +12,29 @@ use crate::layout::DESCRIPTOR_ENTRY_OFFSET as ENTRY;
 #[derive(Clone, Copy, Debug)]
 enum On {
     All,
-    /// From a major and minor version on.
-    From(u8, u8),
-    Before(u8, u8),
-    Between((u8, u8), (u8, u8)),
-    /// Those whose VGPRs and AGPRs share a register file: gfx90a and gfx94x to gfx95x.
-    UnifiedRegisters,
+    From(Generation),
+    Before(Generation),
+    /// From the first generation up to and including the second.
+    Span(Generation, Generation),
+    With(Capability),
+    Without(Capability),
+    /// The processors of a generation that lack something.
+    OnlyWithout(Generation, Capability),
 }
 
-use On::{Before, Between, From, UnifiedRegisters};
+use On::{Before, From, OnlyWithout, Span, With, Without};
 
 impl On {
     fn includes(self, processor: Processor) -> bool {
-        let Version { major, minor, stepping } = processor.version();
+        let generation = processor.generation();
         match self {
             Self::All => true,
-            From(a, b) => (major, minor) >= (a, b),
-            Before(a, b) => (major, minor) < (a, b),
-            Between(from, before) => (from..before).contains(&(major, minor)),
-            UnifiedRegisters => major == 9 && (minor >= 4 || stepping == 10),
+            From(first) => generation >= first,
+            Before(next) => generation < next,
+            Span(first, last) => (first..=last).contains(&generation),
+            With(capability) => processor.has(capability),
+            Without(capability) => !processor.has(capability),
+            OnlyWithout(only, capability) => generation == only && !processor.has(capability),
         }
     }
 }
@@ -108,14 +116,18 @@ pub(super) const ENTRY_OFFSET: Bits =
     bytes("kernel_code_entry_byte_offset", ENTRY.start, ENTRY.end - ENTRY.start).signed();
 pub(super) const RSRC1_OFFSET: usize = 48;
 pub(super) const PROPERTIES_OFFSET: usize = 56;
-pub(super) const WGP_MODE: Bits = bits("wgp_mode", 29, 1).on(From(10, 0));
-pub(super) const WAVE32: Bits = bits("enable_wavefront_size32", 10, 1).on(From(10, 0));
+pub(super) const WGP_MODE: Bits = bits("wgp_mode", 29, 1).on(From(Gfx10));
+pub(super) const WAVE32: Bits = bits("enable_wavefront_size32", 10, 1).on(From(Gfx10));
 
 pub(super) const VGPR_GRANULES: Bits = bits("granulated_workitem_vgpr_count", 0, 6);
+pub(super) const SGPR_GRANULES: Bits = bits("granulated_wavefront_sgpr_count", 6, 4);
+
+/// The unit of [`SGPR_GRANULES`], which only processors before gfx10 read.
+pub(super) const SGPR_GRANULE: u32 = 8;
 
 /// The unit of [`VGPR_GRANULES`]. It doubles where a wave can address more than 256 registers.
 pub(super) fn vgpr_granule(processor: Processor, wave_size: WaveSize) -> u32 {
-    let is_doubled = [UnifiedRegisters, From(12, 5)].iter().any(|on| on.includes(processor));
+    let is_doubled = processor.has(UnifiedRegisters) || processor.has(VgprBanks);
     (256 / wave_size.lanes()) << u32::from(is_doubled)
 }
 
@@ -162,33 +174,33 @@ pub(super) static KERNEL_CODE: Layout = Layout {
 
 const RSRC1: &[Bits] = &[
     VGPR_GRANULES,
-    bits("granulated_wavefront_sgpr_count", 6, 4),
+    SGPR_GRANULES,
     bits("priority", 10, 2),
     bits("float_round_mode_32", 12, 2),
     bits("float_round_mode_16_64", 14, 2),
     bits("float_denorm_mode_32", 16, 2),
     bits("float_denorm_mode_16_64", 18, 2),
     bits("priv", 20, 1),
-    bits("enable_dx10_clamp", 21, 1).on(Before(12, 0)),
-    bits("enable_wg_rr_en", 21, 1).on(From(12, 0)),
+    bits("enable_dx10_clamp", 21, 1).on(With(Dx10ClampAndIeeeMode)),
+    bits("enable_wg_rr_en", 21, 1).on(From(Gfx12)),
     bits("debug_mode", 22, 1),
-    bits("enable_ieee_mode", 23, 1).on(Before(12, 0)),
-    bits("disable_perf", 23, 1).on(From(12, 0)),
+    bits("enable_ieee_mode", 23, 1).on(With(Dx10ClampAndIeeeMode)),
+    bits("disable_perf", 23, 1).on(From(Gfx12)),
     bits("bulky", 24, 1),
     bits("cdbg_user", 25, 1),
-    bits("fp16_ovfl", 26, 1).on(From(9, 0)),
-    bits("flat_scratch_is_nv", 27, 1).on(From(12, 5)),
+    bits("fp16_ovfl", 26, 1).on(From(Gfx9)),
+    bits("flat_scratch_is_nv", 27, 1).on(With(Capability::Gfx125Controls)),
     WGP_MODE,
-    bits("mem_ordered", 30, 1).on(From(10, 0)),
-    bits("fwd_progress", 31, 1).on(From(10, 0)),
+    bits("mem_ordered", 30, 1).on(From(Gfx10)),
+    bits("fwd_progress", 31, 1).on(From(Gfx10)),
 ];
 
 const RSRC2: &[Bits] = &[
     bits("enable_private_segment", 0, 1),
-    bits("user_sgpr_count", 1, 5).on(Before(12, 5)),
-    bits("user_sgpr_count", 1, 6).on(From(12, 5)),
-    bits("enable_trap_handler", 6, 1).on(Before(12, 0)),
-    bits("enable_dynamic_vgpr", 6, 1).on(Between((12, 0), (12, 5))),
+    bits("user_sgpr_count", 1, 5).on(Without(WideUserSgprCount)),
+    bits("user_sgpr_count", 1, 6).on(With(WideUserSgprCount)),
+    bits("enable_trap_handler", 6, 1).on(Before(Gfx12)),
+    bits("enable_dynamic_vgpr", 6, 1).on(OnlyWithout(Gfx12, WideUserSgprCount)),
     bits("enable_sgpr_workgroup_id_x", 7, 1),
     bits("enable_sgpr_workgroup_id_y", 8, 1),
     bits("enable_sgpr_workgroup_id_z", 9, 1),
@@ -207,19 +219,19 @@ const RSRC2: &[Bits] = &[
 ];
 
 const RSRC3: &[Bits] = &[
-    bits("accum_offset", 0, 6).on(UnifiedRegisters),
-    bits("shared_vgpr_count", 0, 4).on(Between((10, 0), (12, 0))),
-    bits("inst_pref_size", 4, 6).on(Between((11, 0), (12, 0))),
-    bits("inst_pref_size", 4, 8).on(From(12, 0)),
-    bits("trap_on_start", 10, 1).on(Between((11, 0), (12, 0))),
-    bits("trap_on_end", 11, 1).on(Between((11, 0), (12, 0))),
-    bits("glg_en", 13, 1).on(From(12, 0)),
-    bits("named_bar_cnt", 14, 3).on(From(12, 5)),
-    bits("tg_split", 16, 1).on(UnifiedRegisters),
-    bits("enable_dynamic_vgpr", 17, 1).on(From(12, 5)),
-    bits("tcp_split", 18, 3).on(From(12, 5)),
-    bits("enable_didt_throttle", 21, 1).on(From(12, 5)),
-    bits("image_op", 31, 1).on(From(11, 0)),
+    bits("accum_offset", 0, 6).on(With(UnifiedRegisters)),
+    bits("shared_vgpr_count", 0, 4).on(Span(Gfx10, Gfx11)),
+    bits("inst_pref_size", 4, 6).on(Span(Gfx11, Gfx11)),
+    bits("inst_pref_size", 4, 8).on(From(Gfx12)),
+    bits("trap_on_start", 10, 1).on(Span(Gfx11, Gfx11)),
+    bits("trap_on_end", 11, 1).on(Span(Gfx11, Gfx11)),
+    bits("glg_en", 13, 1).on(From(Gfx12)),
+    bits("named_bar_cnt", 14, 3).on(With(NamedBarriers)),
+    bits("tg_split", 16, 1).on(With(UnifiedRegisters)),
+    bits("enable_dynamic_vgpr", 17, 1).on(With(Capability::Gfx125Controls)),
+    bits("tcp_split", 18, 3).on(With(Capability::Gfx125Controls)),
+    bits("enable_didt_throttle", 21, 1).on(With(Capability::Gfx125Controls)),
+    bits("image_op", 31, 1).on(From(Gfx11)),
 ];
 
 const USER_SGPRS: &[Bits] = &[

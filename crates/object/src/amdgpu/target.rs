@@ -1,6 +1,6 @@
 //! A code object's target, from `e_flags` or, in V2, from a note.
 
-use gpuobj_target::{Feature, Processor, TargetId, Version};
+use gpuobj_target::{Feature, Processor, TargetId, Triple, Version};
 
 use super::{AmdObject, ELFOSABI_AMDGPU_HSA, NOTE_ISA_VERSION};
 use crate::CodeObject;
@@ -13,6 +13,7 @@ const SRAMECC_V3: u32 = 0x200;
 /// From V4, two bits each: an index into `SETTINGS`.
 const XNACK_SHIFT: u32 = 8;
 const SRAMECC_SHIFT: u32 = 10;
+const SRAMECC_V4: u32 = 0b11 << SRAMECC_SHIFT;
 const SETTINGS: [Feature; 4] = [Feature::Unsupported, Feature::Any, Feature::Off, Feature::On];
 pub(super) const GENERIC_VERSION_SHIFT: u32 = 24;
 
@@ -43,7 +44,12 @@ pub(super) fn identify(object: &AmdObject) -> Option<TargetId> {
     if let Some(target) = (elf.abi_version() == 0).then(|| from_isa_note(object)).flatten() {
         return Some(target);
     }
-    let (xnack, sramecc) = if elf.os_abi() == ELFOSABI_AMDGPU_HSA && elf.abi_version() >= 2 {
+    let has_two_bits_each = match elf.os_abi() {
+        ELFOSABI_AMDGPU_HSA => elf.abi_version() >= 2,
+        // AMD's own PAL compiler writes V4's flags under ABI version 0, where LLVM writes V3's.
+        _ => flags & SRAMECC_V4 != 0,
+    };
+    let (xnack, sramecc) = if has_two_bits_each {
         let setting = |shift: u32| SETTINGS[(flags >> shift) as usize % SETTINGS.len()];
         (setting(XNACK_SHIFT), setting(SRAMECC_SHIFT))
     } else {
@@ -71,9 +77,9 @@ fn from_isa_note(object: &AmdObject) -> Option<TargetId> {
 pub(super) fn unknown_name(object: &AmdObject) -> String {
     let stated = object.metadata().ok().and_then(|metadata| {
         let isa_name = metadata.root().get("amdhsa.target")?.as_str()?;
-        let name = isa_name.splitn(5, '-').nth(4)?;
+        let name = Triple::parse(isa_name)?.target?;
         // A known name would pass the object off as one that we can decode.
-        (!name.is_empty() && name.parse::<TargetId>().is_err()).then(|| name.to_owned())
+        name.parse::<TargetId>().is_err().then(|| name.to_owned())
     });
     stated.unwrap_or_else(|| format!("unknown-{:#04x}", object.elf.flags() & MACHINE))
 }

@@ -101,7 +101,7 @@ impl Entry {
 
 /// LLVM 23 also spells the architecture `amdgpu`, with a version or without.
 fn has_amd_triple(id: &str) -> bool {
-    id.split('-').nth(1).is_some_and(|arch| arch == "amdgcn" || arch.starts_with("amdgpu"))
+    gpuobj_target::Triple::in_bundle_id(id).is_some_and(|triple| triple.is_amd())
 }
 
 fn is_unknown_processor(target: &str) -> bool {

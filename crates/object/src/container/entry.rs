@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use bytes::Bytes;
-use gpuobj_target::{Feature, TargetId};
+use gpuobj_target::{Feature, TargetId, Triple};
 use object::LittleEndian as LE;
 use object::elf::{ELFMAG, EM_AMDGPU, EM_X86_64, ET_CORE, ET_REL, FileHeader64};
 use object::read::elf::FileHeader;
@@ -207,13 +207,15 @@ impl Entry {
 
 /// The rule of [`Entry::is_for`]. Other vendors' and unknown processors are matched by name.
 pub fn target_matches(pattern: &str, target: &str) -> bool {
-    if let (Ok(pattern), Ok(target)) = (pattern.parse::<TargetId>(), target.parse::<TargetId>()) {
+    if let (Ok(pattern), Ok(target)) = (TargetId::lookup(pattern), target.parse::<TargetId>()) {
         let fits = |asked, built| asked == built || asked == Feature::Any || built == Feature::Any;
         return pattern.processor() == target.processor()
             && fits(pattern.xnack(), target.xnack())
             && fits(pattern.sramecc(), target.sramecc());
     }
-    let pattern = pattern.split_once("--").map_or(pattern, |(_triple, id)| id).trim();
+    let triple = Triple::parse(pattern).and_then(|triple| triple.target);
+    let pattern =
+        pattern.split_once("--").map(|(_triple, id)| id).or(triple).unwrap_or(pattern).trim();
     let processor = target.split(':').next().unwrap_or(target);
     pattern.eq_ignore_ascii_case(target) || pattern.eq_ignore_ascii_case(processor)
 }
@@ -226,12 +228,7 @@ fn target_in_header(data: &Bytes) -> Option<String> {
     }
 }
 
-/// The target in `kind-arch-vendor-os-environment-target`. Older ids have no environment field.
+/// The target that a bundler's id states, unless it is the host's.
 fn target_in_id(id: &str) -> Option<&str> {
-    let rest = id.splitn(5, '-').nth(4).filter(|_| !id.starts_with("host-"))?;
-    let target = match rest.split_once('-') {
-        Some((_, target)) if !rest.starts_with("gfx") => target,
-        _ => rest,
-    };
-    (!target.is_empty()).then_some(target)
+    Triple::in_bundle_id(id).filter(|_| !id.starts_with("host-"))?.target
 }

@@ -32,7 +32,9 @@ impl Kind {
         }
         match Format::of(data) {
             // Link-time optimization leaves the host's code as bitcode too.
-            Format::Bitcode => memchr::memmem::find(data, b"amdgcn-").map(|_| Self::CodeObject),
+            Format::Bitcode => {
+                gpuobj_target::Triple::amd_occurs_in(data).then_some(Self::CodeObject)
+            }
             Format::Other => host::recognizes(data).then_some(Self::Host),
             _ => Some(Self::CodeObject),
         }

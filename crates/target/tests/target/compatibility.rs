@@ -1,4 +1,5 @@
 use gpuobj_target::{Coverage, Mismatch, Offer, Processor, TargetId};
+use testkit::{Release, RunExt};
 
 fn runs(code: &str, gpu: &str, generic_version: Option<u8>) -> Result<(), Mismatch> {
     code.parse::<TargetId>().unwrap().runs_on(gpu.parse().unwrap(), generic_version)
@@ -29,8 +30,14 @@ fn generic_code_runs_on_its_family_alone() {
         ("gfx9-4-generic", "gfx942 gfx950"),
         ("gfx10-1-generic", "gfx1010 gfx1011 gfx1012 gfx1013"),
         ("gfx10-3-generic", "gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036"),
-        ("gfx11-generic", "gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153"),
+        (
+            "gfx11-generic",
+            "gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153 gfx1154",
+        ),
+        ("gfx11-7-generic", "gfx1170 gfx1171 gfx1172"),
         ("gfx12-generic", "gfx1200 gfx1201"),
+        ("gfx12-5-generic", "gfx1250 gfx1251"),
+        ("gfx13-generic", "gfx1310"),
     ];
     assert_eq!(Processor::all().filter(|p| p.is_generic()).count(), families.len());
     for (generic, members) in families {
@@ -38,6 +45,25 @@ fn generic_code_runs_on_its_family_alone() {
         let covered: Vec<&str> = gpus.filter(|gpu| runs(generic, gpu, Some(1)).is_ok()).collect();
         assert_eq!(covered.join(" "), members);
         assert!(generic.parse::<Processor>().unwrap().members().map(Processor::name).eq(covered));
+    }
+}
+
+/// With a family's triple, such as `amdgpu11.7`, clang takes only the processors of that family.
+#[test]
+#[ignore = "needs clang 23"]
+fn a_family_is_what_clang_accepts_for_its_triple() {
+    for generic in Processor::all().filter(|p| p.is_generic()) {
+        let version = generic.name().replace("gfx", "").replace("-generic", "").replace('-', ".");
+        let triple = format!("amdgpu{version}-amd-amdhsa");
+        assert_eq!(triple.parse(), Ok(TargetId::new(generic)));
+
+        let mut clang = Release::Llvm23.clang();
+        clang.args(["-cc1", "-triple", &triple, "-target-cpu", "none", "-fsyntax-only"]);
+        let refusal = String::from_utf8(clang.run().stderr).unwrap();
+        let (_, list) = refusal.split_once("values are: ").unwrap();
+        let theirs: Vec<&str> = list.trim().split(", ").collect();
+        let ours: Vec<&str> = generic.members().chain([generic]).map(Processor::name).collect();
+        assert_eq!(ours, theirs);
     }
 }
 

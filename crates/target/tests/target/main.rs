@@ -1,5 +1,6 @@
-//! The processor table and what follows from it, against LLVM 22 and `AMDGPUUsage.rst`.
+//! The processor table and what follows from it, against LLVM and `AMDGPUUsage.rst`.
 
+mod advice;
 mod compatibility;
 mod occupancy;
 mod processors;

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use gpuobj_target::{Processor, Resource, Usage, WaveSize};
-use testkit::{RunExt, llvm};
+use testkit::{Release, RunExt};
 
 fn usage(wave_size: WaveSize, edit: impl FnOnce(&mut Usage)) -> Usage {
     let mut usage = Usage::new(wave_size);
@@ -78,7 +78,7 @@ fn kernel(index: usize, request: &Request) -> String {
     let (smallest, largest) = request.workgroup_sizes.unwrap_or((1, 256));
     let cap = request.most_waves.map(|waves| format!(r#""amdgpu-waves-per-eu"="1,{waves}""#));
     format!(
-        r#"define amdgpu_kernel void @k{index}() "amdgpu-flat-work-group-size"="{smallest},{largest}" "amdgpu-lds-size"="{}" {} {{
+        r#"define amdgpu_kernel void @k{index}() #0 "amdgpu-flat-work-group-size"="{smallest},{largest}" "amdgpu-lds-size"="{}" {} {{
             call void asm sideeffect "", "{}"()
             ret void
         }}"#,
@@ -96,15 +96,19 @@ fn compare_with_clang(
     thorough: bool,
 ) -> BTreeSet<Option<Resource>> {
     let requests = requests(processor, thorough);
-    let mut source = String::new();
+    // As attributes, since clang's driver refuses wave64 on gfx1310, where its back end has it.
+    let lanes = wave_size.lanes();
+    let mut features = format!("+wavefrontsize{lanes}");
+    if processor.limits().has_wgp_mode {
+        features += if wgp_mode { ",-cumode" } else { ",+cumode" };
+    }
+    let mut source = format!("attributes #0 = {{ \"target-features\"=\"{features}\" }}\n");
     for (index, request) in requests.iter().enumerate() {
         writeln!(source, "{}", kernel(index, request)).unwrap();
     }
-    let mut clang = llvm("clang");
+    let mut clang = Release::Llvm23.clang();
     clang.args("-target amdgcn-amd-amdhsa -nogpulib -O0 -S -x ir - -o -".split(' '));
     clang.arg(format!("-mcpu={processor}"));
-    clang.args((wave_size != processor.default_wave_size()).then_some("-mwavefrontsize64"));
-    clang.args((!wgp_mode).then_some("-mcumode"));
     let assembly = clang.text_with(source);
 
     let comments: Vec<&str> = assembly.split("; Kernel info:").skip(1).collect();
@@ -117,7 +121,9 @@ fn compare_with_clang(
         let (smallest, largest) = request.workgroup_sizes.unwrap_or((1, 256));
         let usage = usage(wave_size, |usage| {
             usage.vgprs = field("; TotalNumVgprs:").or(field("; NumVgprs:")).unwrap();
+            usage.agprs = field("; NumAgprs:").unwrap_or(0);
             usage.sgprs = field("; TotalNumSgprs:").unwrap();
+            usage.reserved_sgprs = field("; NumSGPRsForWavesPerEU:").unwrap();
             usage.lds_bytes = field("; LDSByteSize:").unwrap();
             usage.workgroup_sizes = smallest..=largest;
             usage.wgp_mode = wgp_mode;
@@ -127,17 +133,24 @@ fn compare_with_clang(
         });
         let ours = processor.occupancy(&usage);
         assert_eq!(Some(ours.waves), field("; Occupancy:"), "{processor} {usage:?} {request:?}");
+        if smallest == largest {
+            let simds = if processor.limits().has_wgp_mode && !wgp_mode { 2 } else { 4 };
+            let group_waves = largest.div_ceil(wave_size.lanes());
+            let groups = field("; Occupancy:").unwrap() * simds / group_waves;
+            let whole = (groups * group_waves).div_ceil(simds);
+            assert_eq!(processor.launch_occupancy(&usage).waves, whole, "{processor} {usage:?}");
+        }
         ours.limited_by
     };
     requests.iter().zip(comments).map(compare).collect()
 }
 
 #[test]
-#[ignore = "needs clang 22"]
+#[ignore = "needs clang 23"]
 fn equals_clangs_across_each_limit_on_each_kind_of_hardware() {
     let mut seen = Vec::new();
     let mut met = BTreeSet::new();
-    for processor in Processor::all() {
+    for processor in Processor::all().filter(|p| Release::of(p.name()) != Release::Llvm15) {
         let kind = (processor.generation(), processor.limits());
         let is_new = !seen.contains(&kind);
         seen.push(kind);
@@ -147,7 +160,7 @@ fn equals_clangs_across_each_limit_on_each_kind_of_hardware() {
             compare_with_clang(processor, WaveSize::Wave32, false, true);
         }
     }
-    assert_eq!(met.len(), 5, "each resource, and none, should have been the limit: {met:?}");
+    assert_eq!(met.len(), 6, "each resource, and none, should have been the limit: {met:?}");
 }
 
 #[test]
@@ -161,7 +174,7 @@ fn names_the_limit_and_the_least_saving_that_gains_a_wave() {
     let (vgprs, sgprs, lds) = (Some(Resource::Vgprs), Some(Resource::Sgprs), Some(Resource::Lds));
     check(|u| u.vgprs = 24, 10, None, None);
     check(|u| u.vgprs = 65, 3, vgprs, Some("1 VGPR fewer would give 4 waves per SIMD"));
-    check(|u| u.sgprs = 84, 9, sgprs, Some("4 SGPRs fewer would give 10 waves per SIMD"));
+    check(|u| u.sgprs = 84, 7, sgprs, Some("4 SGPRs fewer would give 8 waves per SIMD"));
     check(
         |u| (u.lds_bytes, u.workgroup_sizes) = (20_000, 256..=256),
         3,
@@ -169,10 +182,10 @@ fn names_the_limit_and_the_least_saving_that_gains_a_wave() {
         Some("3616 LDS bytes fewer would give 4 waves per SIMD"),
     );
     check(
-        |u| (u.vgprs, u.sgprs) = (28, 88),
-        9,
+        |u| (u.vgprs, u.sgprs) = (32, 72),
+        8,
         vgprs,
-        Some("4 VGPRs and 8 SGPRs fewer would give 10 waves per SIMD"),
+        Some("4 VGPRs and 8 SGPRs fewer would give 9 waves per SIMD"),
     );
     check(|u| u.workgroup_sizes = 1024..=1024, 8, Some(Resource::WorkgroupSize), None);
     check(|u| u.reserved_vgprs = 128, 2, vgprs, None);

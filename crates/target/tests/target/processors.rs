@@ -1,13 +1,18 @@
 use std::collections::BTreeSet;
-use std::fs;
 
 use gpuobj_target::{Processor, WaveSize};
-use testkit::{RunExt, llvm};
+use testkit::{Release, RunExt};
+
+/// The processors that clang 23 knows.
+fn current() -> impl Iterator<Item = Processor> {
+    Processor::all().filter(|processor| Release::of(processor.name()) != Release::Llvm15)
+}
 
 #[test]
-#[ignore = "needs clang 22"]
-fn names_are_exactly_those_that_clang_accepts() {
-    let refusal = llvm("clang")
+#[ignore = "needs clang 23"]
+fn names_are_exactly_those_that_clang_accepts_and_the_two_withdrawn() {
+    let refusal = Release::Llvm23
+        .clang()
         .args("-cc1 -triple amdgcn-amd-amdhsa -target-cpu none -fsyntax-only".split(' '))
         .run();
     let refusal = String::from_utf8(refusal.stderr).unwrap();
@@ -15,26 +20,29 @@ fn names_are_exactly_those_that_clang_accepts() {
     let theirs: BTreeSet<&str> = list.trim().split(", ").collect();
 
     let old: Vec<&str> = Processor::all().flat_map(Processor::old_names).copied().collect();
-    assert_eq!((Processor::all().len(), old.len()), (53, 18));
-    assert_eq!(Processor::all().map(Processor::name).chain(old).collect::<BTreeSet<_>>(), theirs);
+    assert_eq!((Processor::all().len(), old.len()), (63, 18));
+    assert_eq!(current().map(Processor::name).chain(old).collect::<BTreeSet<_>>(), theirs);
 }
 
 /// Assembles for a processor. Returns the object, or the complaints.
 fn assemble(name: &str, source: &str) -> Result<Vec<u8>, String> {
-    let output = llvm("llvm-mc")
-        .args(["-triple=amdgcn-amd-amdhsa", "-filetype=obj", &format!("-mcpu={name}")])
+    let output = Release::of(name)
+        .clang()
+        .args("-cc1as -triple amdgcn-amd-amdhsa -filetype obj -o - -target-cpu".split(' '))
+        .arg(name)
         .run_with(source);
     let complaints = String::from_utf8(output.stderr).unwrap();
     if output.status.success() { Ok(output.stdout) } else { Err(complaints) }
 }
 
 #[test]
-#[ignore = "needs LLVM 22"]
+#[ignore = "needs clang 15, 22 and 23"]
 fn machine_numbers_versions_and_features_are_those_that_llvm_writes() {
     let version =
         ["number", "minor", "stepping"].map(|part| format!(".amdgcn.gfx_generation_{part}"));
     let source = format!(".ascii \"version\"\n.byte {}", version.join(", "));
-    for processor in Processor::all() {
+    // No release at hand knows gfx941.
+    for processor in Processor::all().filter(|processor| processor.name() != "gfx941") {
         for name in [processor.name()].iter().chain(processor.old_names()) {
             let object = assemble(name, &source).unwrap();
             let [machine, features] = [object[48], object[49]];
@@ -51,9 +59,9 @@ fn machine_numbers_versions_and_features_are_those_that_llvm_writes() {
 }
 
 #[test]
-#[ignore = "needs LLVM 22"]
+#[ignore = "needs clang 22 and 23"]
 fn the_last_register_assembles_and_the_next_does_not() {
-    for processor in Processor::all() {
+    for processor in current() {
         let limits = processor.limits();
         // gfx125x reaches past v255 through s_set_vgpr_msb, not by number.
         let (vgprs, sgprs) = (limits.vgprs_per_wave.min(256), limits.sgprs_per_wave);
@@ -70,22 +78,19 @@ fn the_last_register_assembles_and_the_next_does_not() {
 }
 
 #[test]
-#[ignore = "needs LLVM 22"]
+#[ignore = "needs clang 23"]
 fn lds_limit_and_default_wave_size_are_llvms() {
-    let dir = testkit::tempdir().unwrap();
-    for processor in Processor::all() {
+    for processor in current() {
         let limit = processor.limits().lds_bytes;
         let source = format!(
             r#"define amdgpu_kernel void @k() "amdgpu-lds-size"="{}" {{ ret void }}"#,
             limit + 1
         );
-        fs::write(dir.path().join("k.ll"), source).unwrap();
-        let output = llvm("llc")
-            .args(["-mtriple=amdgcn-amd-amdhsa", "-O0", &format!("-mcpu={processor}"), "-o", "-"])
-            .arg(dir.path().join("k.ll"))
-            .run();
-        let [assembly, complaint] = [output.stdout, output.stderr].map(String::from_utf8);
-        let (assembly, complaint) = (assembly.unwrap(), complaint.unwrap());
+        let mut clang = Release::Llvm23.clang();
+        clang.args("-cc1 -triple amdgcn-amd-amdhsa -S -x ir -o - -target-cpu".split(' '));
+        let output = clang.arg(processor.name()).run_with(source);
+        let assembly = String::from_utf8(output.stdout).unwrap();
+        let complaint = String::from_utf8(output.stderr).unwrap();
         assert!(
             complaint.contains(&format!("exceeds limit ({limit})")),
             "{processor}: {complaint}"
