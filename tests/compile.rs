@@ -1,6 +1,8 @@
 //! `compile` and `doctor`. The steps themselves are tested in `crates/compile`.
 
+use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
@@ -17,13 +19,19 @@ __global__ __launch_bounds__(64) void k(float *p, int n) {
   atomicAdd(p + gridDim.x, tile[n]);
 }";
 
-/// A folder to work in, with its own cache and `TMPDIR`.
+const LLVM: &str = "/usr/lib/llvm-22";
+const OLD_LIBRARIES: &str = "/usr/lib/x86_64-linux-gnu/amdgcn/bitcode";
+
+/// A folder to work in, with its own cache and `TMPDIR`. It has clang 22, Debian's device libraries
+/// and no HIP headers, whatever else is installed.
 struct Project(TempDir);
 
 impl Project {
     fn new(files: &[(&str, &str)]) -> Self {
         let this = Self(testkit::tempdir().unwrap());
-        fs::create_dir(this.path("tmp")).unwrap();
+        for folder in ["tmp", "no-hip"] {
+            fs::create_dir(this.path(folder)).unwrap();
+        }
         for (name, text) in files {
             fs::create_dir_all(this.path(name).parent().unwrap()).unwrap();
             fs::write(this.path(name), text).unwrap();
@@ -36,10 +44,16 @@ impl Project {
     }
 
     fn gpuobj(&self, words: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_gpuobj"));
+        self.run(env!("CARGO_BIN_EXE_gpuobj"), words)
+    }
+
+    fn run(&self, program: impl AsRef<OsStr>, words: &str) -> Command {
+        let mut command = Command::new(program);
         command.args(words.split(' ')).current_dir(self.path("")).env_clear();
         command.env("PATH", "/usr/bin:/bin").env("TMPDIR", self.path("tmp"));
         command.env("AMD_COMGR_CACHE_DIR", self.path("cache"));
+        command.env("LLVM_PATH", LLVM).env("HIP_DEVICE_LIB_PATH", OLD_LIBRARIES);
+        command.env("HIP_PATH", self.path("no-hip"));
         command
     }
 
@@ -193,7 +207,10 @@ fn doctor_shows_what_was_found() {
         serde_json::from_str(&Project::new(&[]).gpuobj("doctor --json").text()).unwrap();
     let first = &report["toolchains"][0];
     assert_eq!((&report["ready"], &report["install"]), (&Value::Bool(true), &Value::Null));
-    assert_eq!((&first["clang"], &first["version"]), (&"/usr/bin/clang-22".into(), &22.into()));
+    assert_eq!(
+        (&first["clang"], &first["version"]),
+        (&"/usr/lib/llvm-22/bin/clang".into(), &22.into())
+    );
     assert!(first["targets"].as_array().unwrap().contains(&"gfx950".into()));
     assert!(first["device_libraries"].as_str().unwrap().ends_with("amdgcn/bitcode"));
 }
@@ -207,4 +224,30 @@ fn doctor_gives_the_command_that_installs_what_is_missing() {
         ["clang", "lld", "rocm-device-libs"].iter().all(|name| command.contains(name)),
         "{text}"
     );
+}
+
+#[test]
+#[ignore = "needs clang and device libraries"]
+fn the_command_finds_libraries_and_llvm_beside_itself_unless_anyone_may_write_there() {
+    let project = Project::new(&[("tree/bin/.keep", ""), ("tree/lib/gpuobj/.keep", "")]);
+    let program = project.path("tree/bin/gpuobj");
+    Command::new("cp").arg(env!("CARGO_BIN_EXE_gpuobj")).arg(&program).text();
+    let carried = project.path("tree/lib/gpuobj/amdgcn");
+    symlink(testkit::inputs::path("device-libs-6.4.3/lib/amdgcn"), &carried).unwrap();
+    symlink(LLVM, project.path("tree/llvm")).unwrap();
+    symlink(&program, project.path("link")).unwrap();
+    let found = || {
+        let mut doctor = project.run(project.path("link"), "doctor --json");
+        doctor.env_remove("LLVM_PATH").env_remove("HIP_DEVICE_LIB_PATH");
+        let report: Value = serde_json::from_str(&doctor.text()).unwrap();
+        let first = &report["toolchains"][0];
+        ["clang", "device_libraries"].map(|key| PathBuf::from(first[key].as_str().unwrap()))
+    };
+    let [clang, libraries] = found();
+    assert_eq!(clang, project.path("tree/llvm/bin/clang"));
+    // A machine may have newer ones than those that are carried.
+    assert!(libraries == carried.join("bitcode") || !libraries.starts_with(OLD_LIBRARIES));
+
+    fs::set_permissions(project.path("tree"), fs::Permissions::from_mode(0o1777)).unwrap();
+    assert!(found().iter().all(|path| !path.starts_with(project.path("tree"))));
 }

@@ -1,23 +1,16 @@
 //! Taking one target's code out of bundles and archives.
 
 use bytes::Bytes;
+use gpuobj_object::layout::ARCHIVE_MAGIC;
 use gpuobj_object::{BundleKind, Container, Entry, Format};
 use gpuobj_target::{Feature, TargetId};
 
 use crate::error::{Error, Result};
 use crate::job::Input;
 
-pub(crate) const ELF_MAGIC: &[u8] = b"\x7fELF";
-const ARCHIVE_MAGIC: &[u8] = b"!<arch>\n";
-
-pub(crate) fn is_container(bytes: &[u8]) -> bool {
-    let magics = [ARCHIVE_MAGIC, b"!<thin>\n", b"__CLANG_OFFLOAD_BUNDLE__", b"CCOB", ELF_MAGIC];
-    magics.iter().any(|magic| bytes.starts_with(magic))
-}
-
 /// The modules that an input holds for a target, each with a name for diagnostics.
 pub(crate) fn bitcode_in(input: Input, target: Option<TargetId>) -> Result<Vec<(String, Bytes)>> {
-    if !is_container(input.bytes) {
+    if !input.is_container() {
         return Ok(vec![(input.name().into(), Bytes::copy_from_slice(input.bytes))]);
     }
     let mut modules = Vec::new();

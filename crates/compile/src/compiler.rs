@@ -2,24 +2,24 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
 use gpuobj_target::{Processor, TargetId};
+use once_cell::race::OnceBox;
 
 use crate::cache::{Cache, Key};
 use crate::environment::Environment;
 use crate::error::{Error, Result};
 use crate::job::{Job, Output};
 use crate::options::Options;
-use crate::source::has_hip_headers;
 use crate::toolchain::Toolchain;
 
 /// Runs clang and lld as child processes. Any number of threads can share one, and none waits for
-/// another's step. It looks for toolchains once, when one is first needed.
+/// another. It holds no lock, so a forked child can use it too. It looks for toolchains when one is
+/// first needed.
 pub struct Compiler {
     pub(crate) environment: Environment,
     pub(crate) cache: Option<Cache>,
-    toolchains: OnceLock<Vec<Toolchain>>,
+    toolchains: OnceBox<Vec<Toolchain>>,
 }
 
 /// Where results are kept.
@@ -48,16 +48,17 @@ impl Compiler {
     ) -> Self {
         let variables = variables.into_iter().map(|(name, value)| (name.into(), value.into()));
         let environment = Environment::new(variables);
-        Self { cache: Cache::new(&environment), environment, toolchains: OnceLock::new() }
+        Self { cache: Cache::new(&environment), environment, toolchains: OnceBox::new() }
     }
 
     /// The toolchains that were found, in the order in which they are tried. There is at least one.
     pub fn toolchains(&self) -> Result<&[Toolchain]> {
-        let found = self.toolchains.get_or_init(|| Toolchain::find_all(&self.environment));
+        let found =
+            self.toolchains.get_or_init(|| Box::new(Toolchain::find_all(&self.environment)));
         if found.is_empty() {
             let searched = match self.environment.path("LLVM_PATH") {
                 Some(llvm) => format!("LLVM_PATH ({})", llvm.display()),
-                None => "ROCM_PATH, /opt/rocm or PATH".into(),
+                None => "ROCM_PATH, gpuobj's own prefix, /opt/rocm or PATH".into(),
             };
             return Err(Error::NoToolchain { searched });
         }
@@ -72,9 +73,7 @@ impl Compiler {
     /// The root of HIP's headers, from `HIP_PATH`, ROCm or the system.
     #[doc(hidden)]
     pub fn hip_root(&self) -> Option<PathBuf> {
-        let roots =
-            self.environment.path("HIP_PATH").into_iter().chain(self.environment.rocm_roots());
-        roots.chain(["/usr".into()]).find(|root| has_hip_headers(root))
+        self.environment.hip_root()
     }
 
     /// The state of the cache, whose folder this makes. It is `None` if the cache is off.

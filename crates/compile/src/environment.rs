@@ -2,7 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+/// HIP's main header, as a source names it.
+pub(crate) const HIP_RUNTIME: &str = "hip/hip_runtime.h";
+
+pub(crate) fn has_hip_headers(root: &Path) -> bool {
+    root.join("include").join(HIP_RUNTIME).is_file()
+}
 
 /// A copy of the variables, taken once. An empty one counts as unset.
 pub(crate) struct Environment(BTreeMap<OsString, OsString>);
@@ -25,6 +32,18 @@ impl Environment {
     pub fn programs(&self) -> impl Iterator<Item = PathBuf> {
         std::env::split_paths(self.get("PATH").unwrap_or("/usr/local/bin:/usr/bin".as_ref()))
             .filter(|folder| folder.is_absolute())
+    }
+
+    /// The root of HIP's headers. An empty folder in `HIP_PATH` hides those that are installed.
+    pub fn hip_root(&self) -> Option<PathBuf> {
+        let named = self.path("HIP_PATH");
+        let is_empty =
+            |folder: &PathBuf| folder.read_dir().is_ok_and(|mut all| all.next().is_none());
+        if named.as_ref().is_some_and(is_empty) {
+            return None;
+        }
+        let mut roots = named.into_iter().chain(self.rocm_roots()).chain(["/usr".into()]);
+        roots.find(|root| has_hip_headers(root))
     }
 
     /// The roots of ROCm: the one that is named, then those that are installed, newest first.

@@ -71,7 +71,17 @@ impl<'a> Input<'a> {
     /// Whether it is bitcode, an object, a bundle or an archive, and not text.
     #[doc(hidden)]
     pub fn is_compiled(&self) -> bool {
-        crate::bitcode::is_bitcode(self.bytes) || crate::bundles::is_container(self.bytes)
+        crate::bitcode::is_bitcode(self.bytes) || self.is_container()
+    }
+
+    /// Whether it is an object, a bundle or an archive.
+    pub(crate) fn is_container(&self) -> bool {
+        use gpuobj_object::layout::{
+            ARCHIVE_MAGIC, BUNDLE_MAGIC, COMPRESSED_BUNDLE_MAGIC, ELF_MAGIC, THIN_ARCHIVE_MAGIC,
+        };
+        [ELF_MAGIC, BUNDLE_MAGIC, COMPRESSED_BUNDLE_MAGIC, ARCHIVE_MAGIC, THIN_ARCHIVE_MAGIC]
+            .iter()
+            .any(|magic| self.bytes.starts_with(magic))
     }
 
     /// Whether a file on disk still holds these bytes.

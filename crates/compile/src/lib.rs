@@ -42,6 +42,7 @@ mod compiler;
 mod environment;
 mod error;
 mod identity;
+mod installation;
 mod job;
 mod libraries;
 mod link;

@@ -5,11 +5,11 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
+use gpuobj_object::layout::ELF_MAGIC;
 use gpuobj_object::{AmdObject, CodeObject};
 use gpuobj_target::{Feature, TargetId};
 
 use crate::bitcode::Module;
-use crate::bundles::{ELF_MAGIC, is_container};
 use crate::compiler::Compiler;
 use crate::error::{Error, Result};
 use crate::job::{Emit, Input, Job, Language, Output};
@@ -127,7 +127,7 @@ impl Compiler {
         // With `-fgpu-rdc` clang stops at bitcode, and with a bundle it cannot start.
         let needs_link = options.has("-fgpu-rdc") && emit == Emit::Relocatable;
         match sources {
-            [(input, language)] if !needs_link && !is_container(input.bytes) => {
+            [(input, language)] if !needs_link && !input.is_container() => {
                 return self.compile(job, *input, *language, emit);
             }
             _ if emit == Emit::Preprocessed => {

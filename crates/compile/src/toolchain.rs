@@ -6,13 +6,14 @@ use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
 use gpuobj_target::Processor;
+use once_cell::race::OnceBox;
 
 use crate::cache::Key;
 use crate::environment::Environment;
 use crate::error::{Error, Result};
+use crate::installation::Installation;
 use crate::job::Job;
 use crate::libraries::DeviceLibraries;
 use crate::scratch::Scratch;
@@ -30,7 +31,7 @@ pub struct Toolchain {
     libraries: Option<DeviceLibraries>,
     /// `LD_LIBRARY_PATH`, which may give it another LLVM.
     library_path: Option<OsString>,
-    processors: OnceLock<Vec<Processor>>,
+    processors: OnceBox<Vec<Processor>>,
 }
 
 impl Toolchain {
@@ -49,7 +50,7 @@ impl Toolchain {
         self.linker.as_deref().ok_or_else(|| Error::NoLinker { clang: self.clang.clone() })
     }
 
-    /// The first device libraries found that this clang can read.
+    /// The device libraries that a variable names, or else the newest that this clang can read.
     pub fn device_libraries(&self) -> Result<&DeviceLibraries> {
         let missing = || Error::NoDeviceLibraries { clang: self.clang.clone() };
         self.libraries.as_ref().ok_or_else(missing)
@@ -57,13 +58,14 @@ impl Toolchain {
 
     /// Every toolchain, in the order in which they are tried.
     pub(crate) fn find_all(environment: &Environment) -> Vec<Self> {
+        let installation = Installation::find();
         let mut seen = HashSet::new();
         let mut newest_first = |folders: &mut dyn Iterator<Item = PathBuf>| {
             let mut found: Vec<Self> = folders
                 .flat_map(|folder| clangs_in(&folder))
                 .filter_map(|clang| Some((fs::canonicalize(&clang).ok()?, clang)))
                 .filter(|(real, _)| seen.insert(real.clone()))
-                .filter_map(|(real, clang)| Self::new(environment, clang, &real))
+                .filter_map(|(real, clang)| Self::new(environment, &installation, clang, &real))
                 .collect();
             found.sort_by_key(|toolchain| Reverse(toolchain.version));
             found
@@ -71,18 +73,30 @@ impl Toolchain {
         if let Some(llvm) = environment.path("LLVM_PATH") {
             return newest_first(&mut [llvm.join("bin"), llvm].into_iter());
         }
-        let mut all = Vec::new();
-        for root in environment.rocm_roots() {
-            let folders = ["lib/llvm/bin", "llvm/bin", "bin"].map(|folder| root.join(folder));
-            all.extend(newest_first(&mut folders.into_iter()));
+        let mut distinct = HashSet::new();
+        let mut is_new = |folder: &PathBuf| distinct.insert(fs::canonicalize(folder).ok());
+        let in_path: Vec<PathBuf> = environment.programs().filter(&mut is_new).collect();
+        let of_rocm = |root: PathBuf| ["lib/llvm/bin", "llvm/bin", "bin"].map(|at| root.join(at));
+
+        let mut all =
+            newest_first(&mut environment.path("ROCM_PATH").into_iter().flat_map(of_rocm));
+        // Where we lie in a prefix such as `/usr`, its clang waits for the turn of `PATH`.
+        for folder in installation.prefixes().map(|prefix| prefix.join("bin")).filter(is_new) {
+            all.extend(newest_first(&mut [folder].into_iter()));
         }
-        let mut folders = HashSet::new();
-        let is_new = |folder: &PathBuf| folders.insert(fs::canonicalize(folder).ok());
-        all.extend(newest_first(&mut environment.programs().filter(is_new)));
+        for root in environment.rocm_roots() {
+            all.extend(newest_first(&mut of_rocm(root).into_iter()));
+        }
+        all.extend(newest_first(&mut in_path.into_iter()));
         all
     }
 
-    fn new(environment: &Environment, clang: PathBuf, real: &Path) -> Option<Self> {
+    fn new(
+        environment: &Environment,
+        installation: &Installation,
+        clang: PathBuf,
+        real: &Path,
+    ) -> Option<Self> {
         // A link to ccache or the like would run whatever PATH gives it.
         real.file_name()?.to_str()?.contains("clang").then_some(())?;
         let folder = real.parent()?;
@@ -97,9 +111,9 @@ impl Toolchain {
         let in_path =
             names.iter().flat_map(|name| environment.programs().map(move |at| at.join(name)));
         let linker = beside.into_iter().flatten().chain(in_path).find(|path| is_program(path));
-        let libraries = DeviceLibraries::find(environment, &prefix, version);
+        let libraries = DeviceLibraries::find(environment, installation, &prefix, version);
         let library_path = environment.get("LD_LIBRARY_PATH").map(OsString::from);
-        let processors = OnceLock::new();
+        let processors = OnceBox::new();
         Some(Self { clang, version, prefix, linker, libraries, library_path, processors })
     }
 
@@ -113,7 +127,7 @@ impl Toolchain {
             Scratch::new(environment, &Job::new(), true)?.run(&self.clang, &arguments)?;
         let names: HashSet<&str> = list.lines().map(str::trim).collect();
         let known = Processor::all().filter(|processor| names.contains(processor.name())).collect();
-        Ok(self.processors.get_or_init(|| known))
+        Ok(self.processors.get_or_init(|| Box::new(known)))
     }
 
     /// The same, if it has been asked already.

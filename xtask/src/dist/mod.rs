@@ -2,6 +2,7 @@
 
 mod build;
 mod comgr;
+mod device_libraries;
 mod tree;
 
 use std::env::consts::{ARCH, OS};
@@ -26,17 +27,23 @@ pub struct Args {
     /// The folder to install into, whose other files are left alone [default: a fresh target/dist]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+
+    #[command(flatten)]
+    device_libraries: device_libraries::Args,
 }
 
 impl Args {
     pub fn run(self) -> Result<()> {
+        let device_libraries = self.device_libraries.locate()?;
         let build = Build::run(&self.profile)?;
         let target = build.target_folder()?;
         let suffix = if self.profile == "release" { "" } else { &format!("-{}", self.profile) };
         let name = format!("gpuobj-{VERSION}-{ARCH}-{OS}{suffix}");
 
         let staging = tempfile::tempdir_in(target)?;
-        lay_out(&build, &Tree::new(staging.path().join(&name)))?;
+        let tree = Tree::new(staging.path().join(&name));
+        lay_out(&build, &tree)?;
+        device_libraries.lay_out(&tree)?;
         let tarball = target.join(format!("{name}.tar.gz"));
         let packed = staging.path().join("packed");
         let mut tar = Command::new("tar");

@@ -7,6 +7,7 @@ mod reader;
 mod subset;
 mod writer;
 
+use gpuobj_object::layout::BITCODE_MAGIC as MAGIC;
 pub(crate) use module::{Module, producer_version};
 pub use names::{name_expressions, symbol_names};
 pub(crate) use subset::Subset;
@@ -22,7 +23,6 @@ pub struct Error {
 
 type Result<T> = std::result::Result<T, Error>;
 
-const MAGIC: &[u8; 4] = b"BC\xc0\xde";
 /// Starts a header of five words, of which the third and fourth place the bitcode.
 const WRAPPER_MAGIC: &[u8; 4] = b"\xde\xc0\x17\x0b";
 

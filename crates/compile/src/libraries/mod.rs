@@ -2,24 +2,18 @@
 
 mod controls;
 mod linking;
+mod search;
 
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 pub use controls::LibraryOptions;
 use gpuobj_target::Processor;
 pub(crate) use linking::{Linking, declared_in_ir};
 
-use crate::bitcode;
 use crate::cache::Key;
-use crate::environment::Environment;
 use crate::error::{Error, Result};
 use crate::job::Language;
-
-/// Where a root of ROCm, a prefix or clang's own folder keeps them.
-const FOLDERS: [&str; 5] =
-    ["amdgcn/bitcode", "lib/amdgcn/bitcode", "lib64/amdgcn/bitcode", "lib", ""];
 
 /// A folder of device libraries.
 #[derive(Clone, Debug)]
@@ -37,31 +31,6 @@ impl DeviceLibraries {
     /// The major version of the LLVM that built them.
     pub fn llvm_version(&self) -> Option<u32> {
         self.llvm_version
-    }
-
-    /// The first that a clang can read: those that a variable names, its own, then the system's.
-    pub(crate) fn find(environment: &Environment, prefix: &Path, version: u32) -> Option<Self> {
-        let named = ["HIP_DEVICE_LIB_PATH", "LLVM_PATH", "ROCM_PATH"];
-        let headers =
-            ["lib/clang", "lib64/clang"].map(|at| prefix.join(at).join(version.to_string()));
-        let system = [&format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH), "/usr"];
-        let roots = (named.iter().filter_map(|name| environment.path(name)))
-            .chain(headers)
-            .chain(prefix.ancestors().take(3).map(Path::to_owned))
-            .chain(environment.rocm_roots())
-            .chain(environment.programs().filter_map(|bin| Some(bin.parent()?.to_owned())))
-            .chain(system.map(PathBuf::from));
-        Self::under(roots, version)
-    }
-
-    pub(crate) fn under(roots: impl Iterator<Item = PathBuf>, clang_version: u32) -> Option<Self> {
-        roots.flat_map(|root| FOLDERS.map(|folder| root.join(folder))).find_map(|folder| {
-            let mut start = Vec::new();
-            File::open(folder.join("ocml.bc")).ok()?.take(256).read_to_end(&mut start).ok()?;
-            let llvm_version = bitcode::producer_version(&start);
-            let folder = folder.components().collect();
-            (llvm_version <= Some(clang_version)).then_some(Self { folder, llvm_version })
-        })
     }
 
     /// Whether clang's driver can link them itself: its own LLVM built them, for this processor too.

@@ -2,18 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::compiler::Compiler;
+use crate::environment::{Environment, HIP_RUNTIME, has_hip_headers};
 use crate::error::Result;
 use crate::job::Job;
 use crate::options::{Flag, Options};
 use crate::scratch::Scratch;
 
-const RUNTIME: &str = "hip/hip_runtime.h";
 const MINIMAL: &str = include_str!("hip_runtime.h");
-
-pub(crate) fn has_hip_headers(root: &Path) -> bool {
-    root.join("include").join(RUNTIME).is_file()
-}
 
 #[derive(Debug)]
 pub(super) enum HipHeaders {
@@ -26,9 +21,9 @@ pub(super) enum HipHeaders {
 }
 
 impl HipHeaders {
-    pub fn new(compiler: &Compiler, job: &Job, options: &Options) -> Self {
+    pub fn new(environment: &Environment, job: &Job, options: &Options) -> Self {
         let named = options.library_roots.iter().rfind(|root| has_hip_headers(root));
-        let root = named.cloned().or_else(|| compiler.hip_root());
+        let root = named.cloned().or_else(|| environment.hip_root());
         let brings_own = ["-nogpuinc", "--no-offload-inc"].iter().any(|option| options.has(option))
             || options.flags.iter().any(|flag| flag.macro_name() == Some("__HIPCC_RTC__"));
         match root {
@@ -39,7 +34,7 @@ impl HipHeaders {
     }
 
     pub fn is_installed_at(&self, header: &Path) -> bool {
-        matches!(self, Self::Installed(root) if root.join("include").join(RUNTIME) == header)
+        matches!(self, Self::Installed(root) if root.join("include").join(HIP_RUNTIME) == header)
     }
 
     pub fn flags(&self, scratch: &mut Scratch) -> Result<Vec<Flag>> {
@@ -52,14 +47,15 @@ impl HipHeaders {
             Self::Installed(root) => vec![
                 option(&format!("--rocm-path={}", root.display())),
                 search(root),
-                Flag::Include(RUNTIME.into()),
+                Flag::Include(HIP_RUNTIME.into()),
             ],
             Self::Minimal => {
-                let header = scratch.write(&format!("minimal/{RUNTIME}"), MINIMAL.as_bytes())?;
+                let header =
+                    scratch.write(&format!("minimal/{HIP_RUNTIME}"), MINIMAL.as_bytes())?;
                 let folder = header.ancestors().nth(2).unwrap_or(&header);
                 scratch.alias(&folder.join(""), "");
                 let search = Flag::Search("-idirafter", folder.into());
-                vec![option("-nogpuinc"), search, Flag::Include(RUNTIME.into())]
+                vec![option("-nogpuinc"), search, Flag::Include(HIP_RUNTIME.into())]
             }
         })
     }

@@ -11,7 +11,6 @@ use std::time::SystemTime;
 
 use gpuobj_target::TargetId;
 use hip_headers::HipHeaders;
-pub(crate) use hip_headers::has_hip_headers;
 
 use crate::cache::{Dependencies, Key, is_volatile};
 use crate::compiler::{Compiler, base_key, recall};
@@ -55,10 +54,13 @@ impl Compiler {
         let result = self.with_toolchain(options.target, |toolchain| {
             let libraries = match &options.library_roots[..] {
                 [] => None,
-                roots => DeviceLibraries::under(roots.iter().rev().cloned(), toolchain.version),
+                roots => {
+                    DeviceLibraries::first_under(roots.iter().rev().cloned(), toolchain.version)
+                }
             };
             let libraries = libraries.as_ref().or(toolchain.device_libraries().ok());
-            let hip = (language == Language::Hip).then(|| HipHeaders::new(self, job, &options));
+            let hip = (language == Language::Hip)
+                .then(|| HipHeaders::new(&self.environment, job, &options));
             let (compiler, options) = (self, &options);
             Compilation { compiler, toolchain, libraries, hip, job, options, input, language, emit }
                 .run()

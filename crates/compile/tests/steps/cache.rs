@@ -43,7 +43,7 @@ fn a_changed_option_target_include_or_toolchain_misses() {
     assert!(!is_hit(&machine, &with_value(job("gfx90a"), b"#define VALUE 2")));
     machine = machine.with_clang(&format!("exec {CLANG} \"$@\" # an upgrade"));
     assert!(!is_hit(&machine, &base) && is_hit(&machine, &base));
-    machine = machine.with("ROCM_PATH", testkit::inputs::path("device-libs-6.4.3"));
+    machine = machine.with("HIP_DEVICE_LIB_PATH", new_libraries());
     assert!(!is_hit(&machine, &base));
 }
 

@@ -12,6 +12,11 @@ use testkit::{RunExt, TempDir, llvm};
 
 pub const KERNEL: &str = "kernel void k(global float *p) { p[get_global_id(0)] = sin(p[0]); }";
 pub const CLANG: &str = "/usr/lib/llvm-22/bin/clang";
+pub const OLD_LIBRARIES: &str = "/usr/lib/x86_64-linux-gnu/amdgcn/bitcode";
+
+pub fn new_libraries() -> PathBuf {
+    testkit::inputs::path("device-libs-6.4.3/lib/amdgcn/bitcode")
+}
 
 /// Folders for the cache, temporary files and anything else, and the variables that lead to them.
 pub struct Machine {
@@ -20,18 +25,29 @@ pub struct Machine {
 }
 
 impl Machine {
-    /// One with clang 22 and Debian's libraries.
+    /// One with clang 22, Debian's libraries and no HIP headers, whatever else is installed.
     pub fn new() -> Self {
-        let this = Self { folder: testkit::tempdir().unwrap(), variables: Vec::new() };
-        let (temporary, cache) = (this.path("tmp"), this.path("cache"));
-        fs::create_dir(&temporary).unwrap();
-        let this = this.with("TMPDIR", temporary).with("AMD_COMGR_CACHE_DIR", cache);
-        this.with("PATH", "/usr/bin:/bin").with("LLVM_PATH", "/usr/lib/llvm-22")
+        let mut this = Self { folder: testkit::tempdir().unwrap(), variables: Vec::new() };
+        for (name, folder) in [("TMPDIR", "tmp"), ("HIP_PATH", "no-hip")] {
+            let folder = this.path(folder);
+            fs::create_dir(&folder).unwrap();
+            this = this.with(name, folder);
+        }
+        let cache = this.path("cache");
+        this.with("AMD_COMGR_CACHE_DIR", cache)
+            .with("PATH", "/usr/bin:/bin")
+            .with("LLVM_PATH", "/usr/lib/llvm-22")
+            .with("HIP_DEVICE_LIB_PATH", OLD_LIBRARIES)
+    }
+
+    /// One with the libraries that the install tree carries.
+    pub fn current() -> Self {
+        Self::new().with("HIP_DEVICE_LIB_PATH", new_libraries())
     }
 
     /// One for each set of device libraries: Debian's 5.2.3, and conda-forge's 6.4.3.
     pub fn both() -> [Self; 2] {
-        [Self::new(), Self::new().with("ROCM_PATH", testkit::inputs::path("device-libs-6.4.3"))]
+        [Self::new(), Self::current()]
     }
 
     pub fn with(mut self, name: &'static str, value: impl Into<OsString>) -> Self {

@@ -93,7 +93,29 @@ fn a_missing_linker_and_damaged_libraries_are_named() {
     let library = ["opencl", "ockl", "ocml"]
         .map(|name| machine.write(&format!("rocm/amdgcn/bitcode/{name}.bc"), "BC"));
     let rocm = machine.path("rocm");
-    let error =
-        machine.with("ROCM_PATH", rocm).object(&job("gfx90a"), KERNEL).unwrap_err().to_string();
+    let error = machine
+        .with("HIP_DEVICE_LIB_PATH", rocm)
+        .object(&job("gfx90a"), KERNEL)
+        .unwrap_err()
+        .to_string();
     assert!(error.starts_with(&format!("{}: damaged bitcode", library[0].display())), "{error}");
+}
+
+#[test]
+#[ignore = "needs clang 15 and 22, and device libraries"]
+fn the_newest_libraries_that_clang_can_read_are_taken_unless_a_variable_names_others() {
+    // Debian 13 keeps them in the folder of the clang that built them.
+    let machine = with_programs(&[]).with("HIP_DEVICE_LIB_PATH", "");
+    let newer = machine.path("lib/llvm-19/lib/clang/19/amdgcn/bitcode");
+    fs::create_dir_all(newer.parent().unwrap()).unwrap();
+    symlink(new_libraries(), &newer).unwrap();
+    let builder = |machine: &Machine| {
+        let compiler = machine.compiler();
+        compiler.toolchains().unwrap()[0].device_libraries().unwrap().llvm_version().unwrap()
+    };
+    let machine = machine.with("LLVM_PATH", "/usr/lib/llvm-15");
+    assert_eq!(builder(&machine), 15);
+    let machine = machine.with("LLVM_PATH", "/usr/lib/llvm-22");
+    assert!(builder(&machine) >= 19);
+    assert_eq!(builder(&machine.with("HIP_DEVICE_LIB_PATH", OLD_LIBRARIES)), 15);
 }
