@@ -1,6 +1,7 @@
 //! Project chores, run as `cargo xtask`.
 
 mod dist;
+mod effects;
 mod llvm;
 mod sweep;
 mod tables;
@@ -12,6 +13,8 @@ use clap::Parser;
 enum Task {
     Dist(dist::Args),
     Tables(tables::Args),
+    /// Make the table of what each opcode reads and writes again from LLVM 22
+    Effects,
     Sweep(sweep::Args),
     /// Record LLVM's answers for the decoder's tests
     Vectors,
@@ -21,6 +24,7 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Dist(args) => args.run(),
         Task::Tables(args) => args.run(),
+        Task::Effects => effects::write(),
         Task::Sweep(args) => args.run(),
         Task::Vectors => vectors::write(),
     }

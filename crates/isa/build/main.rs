@@ -15,6 +15,7 @@ mod operand;
 mod rules;
 
 mod classes;
+mod effects;
 mod mnemonics;
 mod pool;
 mod shapes;
@@ -182,6 +183,8 @@ fn main() {
     array(&mut code, "SLOTS", "Slot", imports, &shapes.slots.items);
     array(&mut code, "SHORTCUTS", "Shortcut", "", &shortcuts);
     array(&mut code, "NAMES", "Name", "use crate::rules::List::*;", &source.names);
+
+    effects::lay_out(&index, &mut code);
 
     let out = env::var_os("OUT_DIR").expect("cargo sets OUT_DIR");
     let write = |name: &str, bytes: Vec<u8>| fs::write(Path::new(&out).join(name), bytes).unwrap();

@@ -23,6 +23,7 @@
 //! ```
 
 mod decoder;
+mod effects;
 mod family;
 mod flow;
 mod formatter;
@@ -34,6 +35,7 @@ mod stream;
 mod tables;
 
 pub use decoder::{DecodeError, Decoder};
+pub use effects::{Access, Effects, Memory, Operation, RegisterId, Role, Space, Unit, VgprBanks};
 pub use family::Family;
 pub use flow::Flow;
 pub use formatter::Formatter;

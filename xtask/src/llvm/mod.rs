@@ -1,6 +1,7 @@
 //! LLVM 22 as the reference for instructions: what it makes of some bytes, and which opcodes it has.
 
 mod assembler;
+pub mod described;
 mod reverse;
 mod seeds;
 mod shim;

@@ -31,6 +31,7 @@ struct Machine {
   std::unique_ptr<MCInstPrinter> printer;
   std::unique_ptr<MCCodeEmitter> encoder;
   std::unique_ptr<MCDisassembler> decoder;
+  MCInst printed;
 };
 
 struct Reply {
@@ -46,6 +47,14 @@ struct Operand {
 
 struct OperandInfo {
   int32_t register_class, tied_to;
+};
+
+// What an opcode's MCInstrDesc says. Each list of registers ends with a zero.
+struct Description {
+  uint64_t target_flags;
+  uint32_t results;
+  bool may_load, may_store;
+  uint32_t implicit_reads[8], implicit_writes[8];
 };
 
 constexpr int CRASHED = -1;
@@ -70,6 +79,7 @@ static void print(Machine &machine, const MCInst &instruction, StringRef notes, 
   SmallString<1024> text;
   raw_svector_ostream stream(text);
   machine.printer->printInst(&instruction, 0, notes, *machine.subtarget, stream);
+  machine.printed = instruction;
   reply.opcode = instruction.getOpcode();
   reply.length = std::min(text.size(), sizeof reply.text);
   std::copy_n(text.begin(), reply.length, reply.text);
@@ -160,6 +170,26 @@ int shim_operands(Machine *machine, uint32_t opcode, OperandInfo *out) {
   }
   return count;
 }
+
+// The operands of the instruction whose text was given last. Returns their number, up to 32.
+uint32_t shim_printed_operands(Machine *machine, Operand *out) {
+  const uint32_t count = std::min(machine->printed.getNumOperands(), 32U);
+  for (uint32_t i = 0; i < count; ++i) {
+    const MCOperand &operand = machine->printed.getOperand(i);
+    const int64_t immediate = operand.isImm() ? operand.getImm() : 0;
+    out[i] = {operand.isReg() ? operand.getReg().id() : immediate, operand.isReg()};
+  }
+  return count;
+}
+
+void shim_describe(Machine *machine, uint32_t opcode, Description *out) {
+  const MCInstrDesc &description = machine->opcodes->get(opcode);
+  *out = {description.TSFlags, description.getNumDefs(), description.mayLoad(), description.mayStore(), {}, {}};
+  llvm::copy(description.implicit_uses().take_front(7), out->implicit_reads);
+  llvm::copy(description.implicit_defs().take_front(7), out->implicit_writes);
+}
+
+const char *shim_register_name(Machine *machine, uint32_t number) { return machine->registers->getName(number); }
 
 // Returns null past the end of the class.
 const char *shim_register(Machine *machine, uint32_t register_class, uint32_t index, uint32_t *number) {

@@ -44,6 +44,19 @@ pub struct OperandInfo {
     pub tied_to: i32,
 }
 
+/// What an opcode's `MCInstrDesc` says. Each list of registers ends with a zero.
+#[derive(Default)]
+#[repr(C)]
+pub struct Description {
+    pub target_flags: u64,
+    /// How many of the first operands are written.
+    pub results: u32,
+    pub may_load: bool,
+    pub may_store: bool,
+    pub implicit_reads: [u32; 8],
+    pub implicit_writes: [u32; 8],
+}
+
 type Handle = *mut c_void;
 
 struct Functions {
@@ -55,6 +68,9 @@ struct Functions {
     opcode_name: unsafe extern "C" fn(Handle, u32) -> *const c_char,
     operands: unsafe extern "C" fn(Handle, u32, *mut [OperandInfo; 32]) -> c_int,
     register: unsafe extern "C" fn(Handle, u32, u32, *mut u32) -> *const c_char,
+    register_name: unsafe extern "C" fn(Handle, u32) -> *const c_char,
+    printed_operands: unsafe extern "C" fn(Handle, *mut [Operand; 32]) -> u32,
+    describe: unsafe extern "C" fn(Handle, u32, *mut Description),
 }
 
 /// Compiles the shim, unless this version of it is there already.
@@ -90,6 +106,9 @@ static SHIM: LazyLock<Functions> = LazyLock::new(|| {
             opcode_name: *library.get(b"shim_opcode_name").unwrap(),
             operands: *library.get(b"shim_operands").unwrap(),
             register: *library.get(b"shim_register").unwrap(),
+            register_name: *library.get(b"shim_register_name").unwrap(),
+            printed_operands: *library.get(b"shim_printed_operands").unwrap(),
+            describe: *library.get(b"shim_describe").unwrap(),
         }
     }
 });
@@ -136,6 +155,27 @@ impl Machine {
         // SAFETY: the handle is live, and the shim writes at most 32 operands.
         let count = unsafe { (SHIM.operands)(self.0, opcode, &mut operands) };
         Some(operands[..usize::try_from(count).ok()?].to_vec())
+    }
+
+    /// The operands of the instruction whose text was given last.
+    pub fn printed_operands(&self) -> Vec<Operand> {
+        let mut operands = [Operand { value: 0, is_register: false }; 32];
+        // SAFETY: the handle is live, and the shim writes at most 32 operands.
+        let count = unsafe { (SHIM.printed_operands)(self.0, &mut operands) };
+        operands[..count as usize].to_vec()
+    }
+
+    pub fn describe(&self, opcode: u32) -> Description {
+        let mut description = Description::default();
+        // SAFETY: the handle is live, and the two sides lay out a description alike.
+        unsafe { (SHIM.describe)(self.0, opcode, &mut description) };
+        description
+    }
+
+    /// The internal name of a register that this machine has given the number of.
+    pub fn register_name(&self, number: u32) -> &'static str {
+        // SAFETY: the handle is live, and a name is a terminated string in LLVM's static data.
+        unsafe { CStr::from_ptr((SHIM.register_name)(self.0, number)).to_str().unwrap() }
     }
 
     /// The registers of a class, with their internal names.
