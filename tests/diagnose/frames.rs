@@ -189,15 +189,14 @@ fn random_pcs_of_rocsparse_give_llvms_frames() {
             AmdObject::parse(entry.data().clone()).unwrap().elf().section(".text")?.addresses();
         (!text.is_empty()).then_some((entry, text))
     });
-    let (file, mut equal, mut example) = (dir.path().join("object"), 0, None);
+    let file = dir.path().join("object");
+    let mut compared = 0;
     for (entry, text) in with_code.take(20) {
         fs::write(&file, entry.data()).unwrap();
         let addresses = as_lines((0..1000).map(|_| rng.u64(text.clone()) & !3));
         let ours = our_frames(entry.uri().unwrap().to_string().as_ref(), &addresses, &[]);
-        for (ours, theirs) in ours.into_iter().zip(llvm_frames(&file, &addresses)) {
-            if ours == theirs { equal += 1 } else { example = Some((ours, theirs)) }
-        }
+        assert_eq!(ours, llvm_frames(&file, &addresses), "{}", entry.place());
+        compared += ours.len();
     }
-    println!("{equal} of 20000 are equal; one that is not: {example:?}");
-    assert!(equal >= 19_980);
+    assert_eq!(compared, 20_000);
 }

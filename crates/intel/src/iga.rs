@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::ops::Range;
 use std::process::{Command, Stdio};
 
-use gpuobj_object::intel::Platform;
+use gpuobj_object::intel::iga_name;
 use gpuobj_object::{CodeObject, Error, ErrorKind, Result};
 
 const PROGRAM: &str = "iga64";
@@ -27,7 +27,7 @@ pub struct Instruction {
 /// search path.
 pub fn disassemble(object: &dyn CodeObject, addresses: Range<u64>) -> Result<Vec<Instruction>> {
     let target = object.target_name();
-    let platform = Platform::named(target).ok_or_else(|| {
+    let platform = iga_name(object.elf())?.ok_or_else(|| {
         let cause = match target {
             "" => format!("the file doesn't name its GPU, which {PROGRAM} needs: use the zebin"),
             _ => format!("{target} is a GPU whose name in {PROGRAM} is not known"),
@@ -43,7 +43,7 @@ pub fn disassemble(object: &dyn CodeObject, addresses: Range<u64>) -> Result<Vec
     input.write_all(code)?;
     let input = input.into_temp_path();
     let output = Command::new(PROGRAM)
-        .args(["-d", &format!("-p={}", platform.iga_name), "-Xprint-pc", "--color=never", "--output-on-fail"])
+        .args(["-d", &format!("-p={platform}"), "-Xprint-pc", "--color=never", "--output-on-fail"])
         .arg(&input)
         .stdin(Stdio::null())
         .output()
@@ -60,7 +60,14 @@ pub fn disassemble(object: &dyn CodeObject, addresses: Range<u64>) -> Result<Vec
     if instructions.is_empty() || output.status.code().is_none() {
         let complaint = String::from_utf8_lossy(&output.stderr);
         let complaint = complaint.lines().next().unwrap_or_default();
-        let cause = format!("{PROGRAM} failed on {target} code ({}): {complaint}", output.status);
+        let cause = if complaint.contains("invalid platform option") {
+            format!(
+                "the {PROGRAM} on PATH is too old for {target}: it has no platform {platform}; \
+                 install a newer one, from Intel's graphics compiler (IGC)"
+            )
+        } else {
+            format!("{PROGRAM} failed on {target} code ({}): {complaint}", output.status)
+        };
         return Err(Error::new(ErrorKind::Unsupported, cause));
     }
     Ok(instructions)

@@ -34,6 +34,7 @@
 mod dwarf;
 mod iga;
 mod ranges;
+mod unnamed;
 pub mod visa;
 mod zebin;
 

@@ -9,11 +9,17 @@ use gpuobj_object::{
     Resources, Result, Section, Symbol, SymbolKind,
 };
 
+use crate::unnamed;
+
 /// Each kernel has a section of its own, with its name after this.
 const CODE_PREFIX: &str = ".text.";
 
 /// A label in every kernel, after the code that loads its arguments. It is typed as a function.
 const ENTRY_LABEL: &str = "_entry";
+
+/// `.ze_info` lists this among the kernels. It cannot be launched, and only holds the functions
+/// that several kernels share or call through pointers.
+const VOID_PROGRAM: &str = "Intel_Symbol_Table_Void_Program";
 
 /// An Intel code object. What it answers is in [`CodeObject`].
 ///
@@ -41,12 +47,17 @@ impl Zebin {
         Format::of(object.elf().data()) == Format::Zebin
     }
 
+    /// A debug section with its relocations applied as they are stored.
+    pub(crate) fn relocated(&self, name: &str) -> Result<Option<Bytes>> {
+        self.elf.debug_section(name, || self.symbols(), |kind| self.relocation_field(kind))
+    }
+
     fn is_dump(&self) -> bool {
         self.elf.machine() != EM_INTELGT
     }
 
     /// The kernels' sections, each with its kernel's name.
-    fn code_sections(&self) -> impl Iterator<Item = (&str, &Section)> {
+    pub(crate) fn code_sections(&self) -> impl Iterator<Item = (&str, &Section)> {
         let sections = self.elf.sections().iter();
         sections.filter_map(|section| Some((section.name.strip_prefix(CODE_PREFIX)?, section)))
     }
@@ -72,17 +83,23 @@ impl CodeObject for Zebin {
             let kernel = |(name, code): (_, &Section)| {
                 Kernel::new(name, code.addresses(), Resources::default())
             };
-            return Ok(self.code_sections().map(kernel).collect());
+            let sections = self.code_sections().filter(|(name, _)| *name != VOID_PROGRAM);
+            return Ok(sections.map(kernel).collect());
         }
         let sections: HashMap<_, _> = self.code_sections().collect();
-        // A section is padded for the prefetcher, so the symbol has the size of the code.
-        let symbols = self.elf.symbols()?;
-        let sizes: HashMap<_, _> =
-            symbols.iter().map(|s| ((s.section, &*s.name), s.size)).collect();
+        // A section is padded for the prefetcher, so its code ends with its last function. From
+        // IGC 2 on, a kernel's own symbol leaves out the functions that it calls.
+        let mut ends = HashMap::new();
+        for symbol in self.elf.symbols()?.iter().filter(|symbol| symbol.size != 0) {
+            if let (SymbolKind::Func, Some(section)) = (symbol.kind(), symbol.section) {
+                let end = ends.entry(section).or_insert(0);
+                *end = symbol.value.saturating_add(symbol.size).max(*end);
+            }
+        }
         let code = |name: &str| {
             let section = sections.get(name)?;
-            let size = sizes.get(&(Some(section.index), name)).filter(|size| **size != 0);
-            Some(section.address..section.address + section.size.min(*size.unwrap_or(&u64::MAX)))
+            let size = ends.get(&section.index).map_or(section.size, |&end| section.size.min(end));
+            Some(section.address..section.address + size)
         };
         let metadata = self.metadata()?;
         let records = metadata.root().get("kernels").into_iter().flat_map(Node::items);
@@ -93,7 +110,9 @@ impl CodeObject for Zebin {
             })?;
             Ok(Kernel::new(name.to_string(), code(&name).unwrap_or_default(), resources(record)))
         };
-        records.enumerate().map(kernel).collect()
+        let mut kernels = records.enumerate().map(kernel).collect::<Result<Vec<_>>>()?;
+        kernels.retain(|kernel| kernel.name != VOID_PROGRAM);
+        Ok(kernels)
     }
 
     /// The symbols that DWARF's relocations use say which kernel they mean only by their names:
@@ -112,8 +131,8 @@ impl CodeObject for Zebin {
         Ok(symbols)
     }
 
-    /// A kernel's symbol covers the functions that follow it in its section. Here the kernel ends
-    /// where the first of them starts.
+    /// Before IGC 2, a kernel's symbol covers the functions that follow it in its section. Here the
+    /// kernel ends where the first of them starts.
     fn functions(&self) -> Result<Vec<Function<'_>>> {
         let mut symbols = self.elf.symbols()?;
         if self.is_dump() {
@@ -132,13 +151,18 @@ impl CodeObject for Zebin {
         let mut next_start = u64::MAX;
         for function in functions.iter_mut().rev() {
             let section = &self.elf.sections()[function.section];
-            function.is_kernel = section.name.strip_prefix(CODE_PREFIX) == Some(&function.name);
-            if function.is_kernel && next_start > function.address {
+            let owns_section = section.name.strip_prefix(CODE_PREFIX) == Some(&function.name);
+            function.is_kernel = owns_section && function.name != VOID_PROGRAM;
+            if owns_section && next_start > function.address {
                 function.code.end = function.code.end.min(next_start);
             }
             next_start = function.address;
         }
         Ok(functions)
+    }
+
+    fn debug_section(&self, name: &str) -> Result<Option<Bytes>> {
+        self.relocated(name)?.map(|bytes| unnamed::place(self, name, bytes)).transpose()
     }
 
     fn relocation_field(&self, kind: u32) -> Option<RelocationField> {
@@ -163,23 +187,30 @@ impl CodeObject for Zebin {
 fn resources(record: Node<'_>) -> Resources {
     let number = |node: Option<Node<'_>>| u32::try_from(node?.as_u64()?).ok();
     let setting = |key| record.get("execution_env")?.get(key);
-    let scratch = |usage: Option<&str>| {
+    let simd_width = number(setting("simd_size"));
+    let buffer_bytes = |kind: &str, usage: Option<&str>| {
         let has =
             |buffer: Node<'_>, key, value| buffer.get(key).and_then(Node::as_str) == Some(value);
+        let for_thread = |buffer: Node<'_>| {
+            let is_for_lane = buffer.get("is_simt_thread").and_then(Node::as_bool) == Some(true);
+            let copies = simd_width.filter(|_| is_for_lane).unwrap_or(1);
+            Some(number(buffer.get("size"))?.saturating_mul(copies))
+        };
         let buffers = record.get("per_thread_memory_buffers").into_iter().flat_map(Node::items);
         buffers
-            .filter(|&buffer| {
-                has(buffer, "type", "scratch")
-                    && usage.is_none_or(|usage| has(buffer, "usage", usage))
-            })
-            .filter_map(|buffer| number(buffer.get("size")))
+            .filter(|&buffer| has(buffer, "type", kind))
+            .filter(|&buffer| usage.is_none_or(|usage| has(buffer, "usage", usage)))
+            .filter_map(for_thread)
             .reduce(u32::saturating_add)
     };
+    let scratch = |usage| buffer_bytes("scratch", usage);
+    // Private arrays that are too large for scratch memory are kept in global memory.
+    let large_arrays = buffer_bytes("global", Some("private_space")).unwrap_or(0);
     let mut resources = Resources::default();
-    resources.simd_width = number(setting("simd_size"));
+    resources.simd_width = simd_width;
     resources.grf_count = number(setting("grf_count"));
     resources.slm_bytes = Some(number(setting("slm_size")).unwrap_or(0));
-    resources.scratch_bytes = Some(scratch(None).unwrap_or(0));
+    resources.scratch_bytes = Some(scratch(None).unwrap_or(0).saturating_add(large_arrays));
     // Older compilers state no spill size, and may put spills and private data in one buffer.
     resources.spill_bytes = number(setting("spill_size"))
         .or_else(|| scratch(Some("spill_fill_space")))

@@ -4,28 +4,46 @@ use crate::{Elf, Result};
 
 const NOTE_OWNER: &[u8] = b"IntelGT";
 const NOTE_PRODUCT_FAMILY: u32 = 1;
+const NOTE_CORE_FAMILY: u32 = 2;
+
+/// The number in one of a zebin's notes. 0 stands for one that is not known.
+fn note(zebin: &Elf, kind: u32) -> Result<Option<u32>> {
+    let found =
+        zebin.notes()?.into_iter().find(|note| (note.name, note.kind) == (NOTE_OWNER, kind));
+    let number = found.and_then(|note| note.data.first_chunk().copied()).map(u32::from_le_bytes);
+    Ok(number.filter(|&number| number != 0))
+}
 
 /// The name of the GPU that a zebin is for, if its notes say. The GPU need not be a known one.
 pub fn target_name(zebin: &Elf) -> Result<Option<String>> {
-    let product_family = zebin.notes()?.into_iter().find_map(|note| {
-        let is_family = (note.name, note.kind) == (NOTE_OWNER, NOTE_PRODUCT_FAMILY);
-        Some(u32::from_le_bytes(*note.data.first_chunk().filter(|_| is_family)?))
-    });
     let name = |number| match Platform::of_product_family(number) {
         Some(platform) => platform.name.to_owned(),
         None => format!("intelgt-{number}"),
     };
-    Ok(product_family.filter(|&number| number != 0).map(name))
+    Ok(note(zebin, NOTE_PRODUCT_FAMILY)?.map(name))
 }
+
+/// The name that `iga64 -p` has for a zebin's GPU. For a product that is not known, its core
+/// family gives it.
+pub fn iga_name(zebin: &Elf) -> Result<Option<&'static str>> {
+    let product = note(zebin, NOTE_PRODUCT_FAMILY)?.and_then(Platform::of_product_family);
+    let core = note(zebin, NOTE_CORE_FAMILY)?;
+    let by_core = || CORE_FAMILIES.iter().find(|row| Some(row.0) == core).map(|row| row.1);
+    Ok(product.map(|platform| platform.iga_name).or_else(by_core))
+}
+
+/// The core families that new products still come in, each with its name in `iga64`.
+const CORE_FAMILIES: [(u32, &str); 4] =
+    [(0xc07, "12p71"), (0xc09, "2"), (0x1e00, "3"), (0x2300, "3pxpc")];
 
 /// A product family.
 #[derive(Clone, Copy, Debug)]
-pub struct Platform {
+struct Platform {
     product_family: u32,
     /// The name that `ocloc -device` takes.
-    pub name: &'static str,
+    name: &'static str,
     /// The name that `iga64 -p` takes.
-    pub iga_name: &'static str,
+    iga_name: &'static str,
 }
 
 const fn row(product_family: u32, name: &'static str, iga_name: &'static str) -> Platform {
@@ -56,14 +74,13 @@ const PLATFORMS: &[Platform] = &[
     row(1274, "bmg", "2"),
     row(1275, "lnl", "2"),
     row(1300, "ptl", "3"),
+    row(1340, "nvl", "3"),
+    row(1360, "nvl", "3pxpc"),
+    row(1380, "cri", "3pxpc"),
 ];
 
 impl Platform {
     fn of_product_family(number: u32) -> Option<Self> {
         PLATFORMS.iter().copied().find(|platform| platform.product_family == number)
-    }
-
-    pub fn named(name: &str) -> Option<Self> {
-        PLATFORMS.iter().copied().find(|platform| platform.name == name)
     }
 }

@@ -4,26 +4,21 @@
 //! of any vendor, and falls back on the symbol table. Names come as mangled.
 //!
 //! ```
-//! use gpuobj_object::CodeObject;
-//! use gpuobj_symbolize::{Error, Symbolizer};
+//! use gpuobj_object::{AmdObject, CodeObject, Container};
+//! use gpuobj_symbolize::Symbolizer;
 //!
-//! fn print_fault(object: &dyn CodeObject, pc: u64, load_bias: u64) -> Result<(), Error> {
-//!     for frame in Symbolizer::new(object)?.frames(pc.wrapping_sub(load_bias))? {
-//!         let function = frame.function.as_deref().unwrap_or("??");
-//!         match frame.location {
-//!             Some(location) => println!("{function} at {location}"),
-//!             None => println!("{function}"),
-//!         }
-//!     }
-//!     Ok(())
-//! }
+//! # std::env::set_current_dir("../../samples")?;
+//! let file = Container::read("saxpy.hipfb")?;
+//! let entry = file.entries().flatten().find(|entry| entry.is_for("gfx90a")).unwrap();
+//! let object = AmdObject::parse(entry.data().clone())?;
+//! let kernel = &object.kernels()?[0];
 //!
-//! // The header of an AMD code object with nothing in it.
-//! let mut elf = vec![0; 64];
-//! elf[..7].copy_from_slice(b"\x7fELF\x02\x01\x01");
-//! elf[18] = 224;
-//! print_fault(&gpuobj_object::AmdObject::parse(elf.into())?, 0x7f00_0000_1900, 0x7f00_0000_0000)?;
-//! # Ok::<(), Error>(())
+//! let symbolizer = Symbolizer::new(&object)?;
+//! let frames = symbolizer.frames(kernel.code.start)?;
+//! let outermost = frames.last().unwrap();
+//! assert_eq!(outermost.function.as_deref(), Some(&*kernel.name));
+//! assert!(outermost.location.unwrap().file.ends_with("saxpy.hip"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod dwarf;
@@ -37,6 +32,13 @@ use std::ops::Range;
 
 pub use symbolizer::Symbolizer;
 pub use symbols::Symbol;
+
+/// Source variables and their types, for the crates that know a vendor's registers.
+#[doc(hidden)]
+pub mod variables {
+    pub use crate::dwarf::types::{Kind, Member, Type, TypeId};
+    pub use crate::dwarf::variables::{Storage, Variable};
+}
 
 /// One function around an instruction.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -10,9 +10,12 @@ use gpuobj_object::CodeObject;
 use crate::dwarf::{DebugInfo, Slice};
 use crate::range_map::RangeMap;
 use crate::symbols::Symbols;
+use crate::variables::{Type, TypeId, Variable};
 use crate::{Error, Frame, LineRow, Location, Symbol};
 
-/// Location lists and macros are large, and no question here needs them.
+/// Location lists are large, and only variables need them.
+const LOCATION_SECTIONS: [SectionId; 2] = [SectionId::DebugLoc, SectionId::DebugLocLists];
+
 const NEEDED_SECTIONS: [SectionId; 9] = [
     SectionId::DebugAbbrev,
     SectionId::DebugAddr,
@@ -50,8 +53,19 @@ impl Symbolizer {
     /// Fails only if the symbol table is damaged. Damage in the DWARF is reported by the questions
     /// that meet it, and [`Symbolizer::symbol`] still answers then.
     pub fn new(object: &dyn CodeObject) -> Result<Self, Error> {
+        Self::read(object, &[])
+    }
+
+    /// As [`Symbolizer::new`], and it can also say where variables are.
+    #[doc(hidden)]
+    pub fn with_variables(object: &dyn CodeObject) -> Result<Self, Error> {
+        Self::read(object, &LOCATION_SECTIONS)
+    }
+
+    fn read(object: &dyn CodeObject, more_sections: &[SectionId]) -> Result<Self, Error> {
         object.elf().require_sections()?;
-        let load = |id: SectionId| match NEEDED_SECTIONS.contains(&id) {
+        let is_needed = |id| NEEDED_SECTIONS.contains(&id) || more_sections.contains(&id);
+        let load = |id: SectionId| match is_needed(id) {
             true => object.debug_section(id.name()).map(Option::unwrap_or_default),
             false => Ok(Bytes::new()),
         };
@@ -120,6 +134,25 @@ impl Symbolizer {
     /// innermost frame, much faster than [`Symbolizer::frames`].
     pub fn line_rows(&self, addresses: Range<u64>) -> Result<Vec<LineRow<'_>>, Error> {
         self.debug_info()?.with_dependent(|_, info| info.line_rows(addresses))
+    }
+
+    /// Fails if any unit's own entry is damaged, whichever addresses it describes.
+    #[doc(hidden)]
+    pub fn check_units(&self) -> Result<(), Error> {
+        self.debug_info()?.with_dependent(|_, info| info.check_whole())
+    }
+
+    /// The variables in scope at an instruction: those of the innermost scope first, and the
+    /// unit's own last.
+    #[doc(hidden)]
+    pub fn variables(&self, address: u64) -> Result<Vec<Variable<'_>>, Error> {
+        self.debug_info()?.with_dependent(|_, info| info.variables(address))
+    }
+
+    /// What a type is made of, under its aliases and qualifiers.
+    #[doc(hidden)]
+    pub fn describe(&self, id: TypeId) -> Result<Type, Error> {
+        self.debug_info()?.with_dependent(|_, info| info.describe(id))
     }
 }
 

@@ -30,7 +30,8 @@ impl Symbols {
             object.functions()?.into_iter().map(|f| ((f.address, f.name), f.code.end)).collect();
         let read = |symbol: gpuobj_object::Symbol<'_>| {
             let section = object.sections().get(symbol.section?)?;
-            let (kind, address, size) = (symbol.kind(), symbol.address, symbol.size);
+            let kind = symbol.kind();
+            let gpuobj_object::Symbol { address, size, .. } = symbol;
             let end = match kind {
                 SymbolKind::Func => *function_ends.get(&(address, symbol.name.clone()))?,
                 SymbolKind::Section => return None,

@@ -19,15 +19,7 @@ fn number(value: &Value) -> u64 {
 fn every_recorded_step_changes_the_same_registers() {
     let rows: Vec<Value> = serde_json::from_str(include_str!("steps.json")).unwrap();
     assert_eq!(rows.len(), 170);
-    let mut mended = 0;
-    for mut row in rows {
-        // These four were recorded as if SCC were 0. gfx12 moved it to `state_priv`, and the ISA
-        // leaves no doubt about where each branch goes.
-        if row["target"] == "gfx1201" && row["before"]["scc"] == "0x1" {
-            let distance = if row["text"] == "s_cbranch_scc1 3" { 16 } else { 4 };
-            row["changed"]["pc"] = format!("{:#x}", PC + distance).into();
-            mended += 1;
-        }
+    for row in rows {
         let (target, lanes) =
             (row["target"].as_str().unwrap(), row["lanes"].as_u64().unwrap() as u32);
         let scc = (number(&row["before"]["scc"]) as u32) << if target == "gfx1201" { 9 } else { 0 };
@@ -60,7 +52,6 @@ fn every_recorded_step_changes_the_same_registers() {
         assert_eq!(live.wave.state(), WaveState::Stopped, "{row}");
         assert_eq!(values(&live), expected, "{row}");
     }
-    assert_eq!(mended, 4);
 }
 
 #[test]

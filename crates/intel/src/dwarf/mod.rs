@@ -1,20 +1,16 @@
 //! Source variables: which are in scope at an address, and where each is.
 
-mod entry;
-mod evaluate;
-mod operation;
+mod formula;
 mod place;
 
-use gimli::{AttributeValue, DwAt, Reader as _, Section, UnitOffset, constants::*};
+use gpuobj_dwarf::{Expression, Vendor};
 use gpuobj_object::{CodeObject, Error, ErrorKind};
+use gpuobj_symbolize::Symbolizer;
+use gpuobj_symbolize::variables::{Storage, Variable};
 
-use self::entry::{Entry, Reader};
-use self::operation::Expression;
 use self::place::{Piece, Place, Sum};
 use crate::Zebin;
-use crate::ranges::Ranges;
 
-const DW_AT_INTEL_SIMD_WIDTH: DwAt = DwAt(0x2400);
 /// The widest SIMD that any Intel GPU runs.
 const MOST_LANES: u8 = 32;
 
@@ -25,12 +21,7 @@ pub const NO_DWARF_ADVICE: &str = "compile with -g; if IGC still leaves DWARF ou
 
 /// The source variables of a code object, indexed by the addresses where they are in scope.
 #[derive(Debug)]
-pub struct SourceVariables {
-    dwarf: gimli::Dwarf<Reader>,
-    units: Vec<gimli::Unit<Reader>>,
-    scopes: Vec<Scope>,
-    by_address: Ranges<usize>,
-}
+pub struct SourceVariables(Symbolizer);
 
 /// A variable or parameter, at one address.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -54,15 +45,6 @@ pub struct SourceVariable {
     pub expression: Option<String>,
 }
 
-/// A unit, function, inlined call or block.
-#[derive(Debug)]
-struct Scope {
-    unit: usize,
-    function: Option<UnitOffset>,
-    simd_width: u8,
-    variables: Vec<UnitOffset>,
-}
-
 impl SourceVariables {
     /// Reads the DWARF of an Intel code object. It is an error if there is none.
     pub fn new(object: &dyn CodeObject) -> Result<Self, Error> {
@@ -70,144 +52,48 @@ impl SourceVariables {
             let cause = "the locations of variables are decoded only for Intel GPU code";
             return Err(Error::new(ErrorKind::Unsupported, cause));
         }
-        let dwarf = gimli::Dwarf::load(|section| {
-            let bytes = object.debug_section(section.name())?.unwrap_or_default();
-            Ok::<_, Error>(Reader::new(bytes[..].into(), gimli::LittleEndian))
-        })?;
-        if dwarf.debug_info.reader().is_empty() {
+        let symbolizer = Symbolizer::with_variables(object).map_err(object_error)?;
+        if !symbolizer.has_debug_info() {
             return Err(Error::new(ErrorKind::Unsupported, format!("no DWARF: {NO_DWARF_ADVICE}")));
         }
-        Self::index(dwarf)
-            .map_err(|cause| Error::new(ErrorKind::Damaged, cause).within(".debug_info"))
-    }
-
-    fn index(mut dwarf: gimli::Dwarf<Reader>) -> gimli::Result<Self> {
-        dwarf.populate_abbreviations_cache(gimli::AbbreviationsCacheStrategy::Duplicates);
-        let (mut units, mut scopes, mut ranges) = (Vec::new(), Vec::new(), Vec::new());
-        // Scopes can share a range list, which must not multiply the work.
-        let most_ranges = dwarf.debug_info.reader().len() * 4;
-        let mut headers = dwarf.units();
-        while let Some(header) = headers.next()? {
-            let unit = dwarf.unit(header)?;
-            // The scopes around the current entry, each with its depth.
-            let mut open: Vec<(isize, usize)> = Vec::new();
-            let (mut entries, mut depth) = (unit.entries(), 0);
-            while let Some((step, entry)) = entries.next_dfs()? {
-                depth += step;
-                open.truncate(open.partition_point(|scope| scope.0 < depth));
-                let parent: Option<&mut Scope> = open.last().map(|scope| &mut scopes[scope.1]);
-                let function = match (entry.tag(), parent) {
-                    (gimli::DW_TAG_variable | gimli::DW_TAG_formal_parameter, Some(parent)) => {
-                        parent.variables.push(entry.offset());
-                        continue;
-                    }
-                    // IGC states no addresses for a call whose only trace is a `local` array.
-                    (gimli::DW_TAG_inlined_subroutine, Some(_))
-                        if dwarf.die_ranges(&unit, entry)?.next()?.is_none() =>
-                    {
-                        continue;
-                    }
-                    (gimli::DW_TAG_subprogram | gimli::DW_TAG_inlined_subroutine, _) => {
-                        Some(entry.offset())
-                    }
-                    (gimli::DW_TAG_lexical_block, Some(parent)) => parent.function,
-                    (gimli::DW_TAG_compile_unit | gimli::DW_TAG_subroutine_type, _) => None,
-                    _ => continue,
-                };
-                let stated = entry.attr_value(DW_AT_INTEL_SIMD_WIDTH)?.and_then(|v| v.u8_value());
-                let inherited = open.last().map(|scope| scopes[scope.1].simd_width);
-                let simd_width = stated.or(inherited).unwrap_or(MOST_LANES).clamp(1, MOST_LANES);
-                let mut covered = dwarf.die_ranges(&unit, entry)?;
-                while let Some(range) = covered.next()? {
-                    if range.begin < range.end {
-                        ranges.push((range.begin, range.end - 1, scopes.len()));
-                    }
-                }
-                if ranges.len() > most_ranges {
-                    return Err(gimli::Error::InvalidAddressRange);
-                }
-                open.push((depth, scopes.len()));
-                scopes.push(Scope {
-                    unit: units.len(),
-                    function,
-                    simd_width,
-                    variables: Vec::new(),
-                });
-            }
-            units.push(unit);
-        }
-        Ok(Self { dwarf, units, scopes, by_address: Ranges::new(ranges) })
+        symbolizer.check_units().map_err(object_error)?;
+        Ok(Self(symbolizer))
     }
 
     /// The variables in scope at an address, those of the innermost scope first.
     pub fn at(&self, address: u64) -> Result<Vec<SourceVariable>, Error> {
-        let mut scopes: Vec<_> = self.by_address.at(address).rev().collect();
-        scopes.dedup();
-        let mut variables = Vec::new();
-        for scope in scopes.into_iter().map(|&index| &self.scopes[index]) {
-            let unit = self.units[scope.unit].unit_ref(&self.dwarf);
-            for &offset in &scope.variables {
-                let entry = Entry { unit, offset };
-                let variable = describe(entry, scope, address);
-                variables.extend(variable.map_err(|cause| entry.blame(cause))?);
-            }
-        }
-        Ok(variables)
+        Ok(self.0.variables(address).map_err(object_error)?.into_iter().map(describe).collect())
     }
 }
 
-/// `None` for a variable with no name, which the compiler made up.
-fn describe(
-    entry: Entry<'_>,
-    scope: &Scope,
-    address: u64,
-) -> gimli::Result<Option<SourceVariable>> {
-    let Some(name) = entry.name()? else { return Ok(None) };
-    let function = scope.function.map(|offset| Entry { offset, ..entry }.name());
-    let (location, expression) = match expression_at(entry, address)? {
-        Some(bytes) => {
-            let expression = Expression::decode(&bytes, entry.unit.encoding().address_size);
-            let text = expression.to_string();
-            let formula = evaluate::describe(&expression, scope.simd_width);
-            (Some(formula.unwrap_or_else(|| text.clone())), Some(text))
+fn object_error(error: gpuobj_symbolize::Error) -> Error {
+    match error {
+        gpuobj_symbolize::Error::Object(error) => error,
+        damage => Error::new(ErrorKind::Damaged, damage),
+    }
+}
+
+fn describe(variable: Variable<'_>) -> SourceVariable {
+    let whole = |place| place::describe(&[vec![Piece { place, bits: None }]]);
+    let mut expression_text = None;
+    let location = match variable.storage {
+        Storage::OptimizedOut => None,
+        Storage::Number(constant) => Some(whole(Place::Value(Sum { unknown: None, constant }))),
+        Storage::Bytes(bytes) => Some(whole(Place::constant(bytes))),
+        Storage::Expression(bytes) => {
+            let expression = Expression::decode(bytes, Vendor::Intel, variable.address_size);
+            let simd_width = variable.simd_width.unwrap_or(MOST_LANES).clamp(1, MOST_LANES);
+            expression_text = Some(expression.to_string());
+            formula::describe(&expression, simd_width).or_else(|| expression_text.clone())
         }
-        None => (
-            constant(entry)?.map(|place| place::describe(&[vec![Piece { place, bits: None }]])),
-            None,
-        ),
     };
-    Ok(Some(SourceVariable {
-        name,
-        function: function.transpose()?.flatten(),
-        type_name: entry.type_name()?,
-        line: entry.inherited(DW_AT_decl_line)?.and_then(|line| line.udata_value()),
-        is_parameter: entry.tag()? == gimli::DW_TAG_formal_parameter,
+    SourceVariable {
+        name: variable.name.into_owned(),
+        function: variable.function.map(Into::into),
+        type_name: variable.type_name,
+        line: variable.line,
+        is_parameter: variable.is_parameter,
         location,
-        expression,
-    }))
-}
-
-fn expression_at(entry: Entry<'_>, address: u64) -> gimli::Result<Option<Reader>> {
-    let Some(location) = entry.inherited(DW_AT_location)? else { return Ok(None) };
-    let mut expression = location.exprloc_value();
-    if let Some(mut list) = entry.unit.attr_locations(location)? {
-        while let Some(item) = list.next()? {
-            if (item.range.begin..item.range.end).contains(&address) {
-                expression = Some(item.data);
-                break;
-            }
-        }
+        expression: expression_text,
     }
-    Ok(expression.map(|expression| expression.0).filter(|bytes| !bytes.is_empty()))
-}
-
-fn constant(entry: Entry<'_>) -> gimli::Result<Option<Place>> {
-    Ok(entry.inherited(DW_AT_const_value)?.and_then(|value| {
-        let constant = match value {
-            AttributeValue::Block(bytes) => return Some(Place::constant(&bytes)),
-            AttributeValue::Sdata(signed) => signed,
-            other => other.udata_value()? as i64,
-        };
-        Some(Place::Value(Sum { unknown: None, constant }))
-    }))
 }

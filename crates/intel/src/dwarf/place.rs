@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::operation::HexBytes;
+use gpuobj_dwarf::HexBytes;
 
 /// A register, by its DWARF number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -174,6 +174,36 @@ fn strides(lane: &[Piece], next: &[Piece]) -> Option<Vec<i64>> {
     lane.iter().zip(next).map(|(piece, next)| piece.stride_to(next)).collect()
 }
 
+/// Describes the pieces of a run of lanes, given the first lane's and each piece's stride from lane
+/// to lane. Many evenly spaced pieces in memory get one formula.
+fn describe_pieces(pieces: &[Piece], lane_strides: &[i64], first_lane: usize) -> String {
+    const FEWEST_TO_FOLD: usize = 4;
+    let gap_after = |index: usize| {
+        let next = pieces.get(index + 1).filter(|next| matches!(next.place, Place::Memory(_)))?;
+        pieces[index].stride_to(next).filter(|_| lane_strides[index] == lane_strides[index + 1])
+    };
+    let mut texts = Vec::new();
+    let mut first = 0;
+    while first < pieces.len() {
+        let text = pieces[first].describe(first_lane, lane_strides[first]);
+        let run = gap_after(first).map(|gap| {
+            let followers = (first..).take_while(|&index| gap_after(index) == Some(gap));
+            (1 + followers.count(), gap)
+        });
+        match run {
+            Some((count @ FEWEST_TO_FOLD.., gap)) => {
+                texts.push(format!("{count} from {text} by {gap}"));
+                first += count;
+            }
+            _ => {
+                texts.push(text);
+                first += 1;
+            }
+        }
+    }
+    texts.join(", ")
+}
+
 /// Describes the pieces of all lanes, with one formula for each run of evenly spaced lanes.
 pub fn describe(lanes: &[Vec<Piece>]) -> String {
     let mut runs = Vec::new();
@@ -186,14 +216,13 @@ pub fn describe(lanes: &[Vec<Piece>]) -> String {
             None => first,
         };
         let stride = stride.unwrap_or_else(|| vec![0; lanes[first].len()]);
-        let pieces = lanes[first].iter().zip(stride);
-        let pieces: Vec<_> = pieces.map(|(piece, stride)| piece.describe(first, stride)).collect();
+        let pieces = describe_pieces(&lanes[first], &stride, first);
         let label = match last - first + 1 {
             all if all == lanes.len() => String::new(),
             1 => format!("lane {first}: "),
             _ => format!("lanes {first}-{last}: "),
         };
-        runs.push(label + &pieces.join(", "));
+        runs.push(label + &pieces);
         first = last + 1;
     }
     runs.join("; ")

@@ -68,7 +68,8 @@ impl Elf {
 
     /// The relocations that apply to a section of a relocatable object. Their symbols are those of
     /// [`Elf::symbols`].
-    pub(crate) fn relocations_for(&self, section: &Section) -> Result<Vec<Relocation>> {
+    #[doc(hidden)]
+    pub fn relocations_for(&self, section: &Section) -> Result<Vec<Relocation>> {
         let mut relocations = Vec::new();
         let subject = |table: usize| self.sections[table].info as usize;
         let first = self.relocation_tables.partition_point(|&table| subject(table) < section.index);
@@ -80,7 +81,9 @@ impl Elf {
         Ok(relocations)
     }
 
-    pub(crate) fn debug_section<'a>(
+    /// A section, decompressed and with its relocations applied.
+    #[doc(hidden)]
+    pub fn debug_section<'a>(
         &self,
         name: &str,
         symbols: impl FnOnce() -> Result<Vec<Symbol<'a>>>,

@@ -1,9 +1,9 @@
-//! A unit's functions, and the calls that were inlined into each.
+//! A unit's functions, and the scopes in each: inlined calls, blocks and their variables.
 
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use gimli::{AttributeValue, Section, UnitOffset};
+use gimli::{AttributeValue, Section, UnitOffset, constants as dw};
 
 use super::lines::{Place, narrow};
 use super::{Fault, Result, Slice, UnitRef};
@@ -18,20 +18,32 @@ pub(super) struct Functions {
 pub(super) struct Function {
     pub start: u64,
     entry: UnitOffset,
-    tree: OnceLock<Result<CallTree>>,
+    /// By [`Detail`].
+    trees: [OnceLock<Result<ScopeTree>>; 2],
 }
 
-/// A function, or a call that was inlined into one.
+/// How much of a function is read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Detail {
+    /// The calls that were inlined, which is all that naming frames needs.
+    Calls,
+    /// Blocks too, and the variables of every scope.
+    Variables,
+}
+
+/// A function, a call that was inlined into one, or a block.
 pub(super) struct Scope {
-    /// The entry to take its name from, which all calls of one function share.
+    pub entry: UnitOffset,
+    /// The entry to take its function's name from, which all calls of one function share.
     pub origin: UnitOffset,
     /// Where its caller calls it.
     pub call_site: Place,
-    caller: Option<usize>,
+    pub variables: Vec<UnitOffset>,
+    parent: Option<usize>,
 }
 
-struct CallTree {
-    /// The function itself comes first.
+struct ScopeTree {
+    /// The root comes first.
     scopes: Vec<Scope>,
     innermost: RangeMap<usize>,
 }
@@ -43,11 +55,15 @@ impl Functions {
         while !reader.entries.is_empty() {
             let entry = reader.entries.next_offset();
             let Some(abbreviation) = reader.entries.read_abbreviation()? else { continue };
-            if abbreviation.tag() == gimli::DW_TAG_subprogram {
+            if abbreviation.tag() == dw::DW_TAG_subprogram {
                 let ranges_before = reader.ranges.len();
                 reader.read_scope(abbreviation, functions.len())?;
                 if let Some((first, _)) = reader.ranges.get(ranges_before) {
-                    functions.push(Function { start: first.start, entry, tree: OnceLock::new() });
+                    functions.push(Function {
+                        start: first.start,
+                        entry,
+                        trees: Default::default(),
+                    });
                 }
             } else {
                 reader.entries.skip_attributes(abbreviation.attributes())?;
@@ -67,37 +83,66 @@ impl Function {
         &self,
         unit: UnitRef<'_, '_>,
         address: u64,
+        detail: Detail,
     ) -> Result<impl Iterator<Item = &Scope> + use<'_>> {
-        let CallTree { scopes, innermost } =
-            super::cached(&self.tree, || CallTree::read(unit, self.entry))?;
-        let indexes = std::iter::successors(innermost.get(address), |&index| scopes[index].caller);
+        let read = || ScopeTree::read(unit, Some(self.entry), detail);
+        let ScopeTree { scopes, innermost } = super::cached(&self.trees[detail as usize], read)?;
+        let indexes = std::iter::successors(innermost.get(address), |&index| scopes[index].parent);
         Ok(indexes.map(|index| &scopes[index]))
     }
 }
 
-impl CallTree {
-    /// Keeps its own stack, so that no depth of nesting can overflow the thread's.
-    fn read(unit: UnitRef<'_, '_>, function: UnitOffset) -> Result<Self> {
-        let mut reader = ScopeReader::new(unit, Some(function))?;
-        let mut scopes = Vec::new();
+/// The unit's own scope, with the variables that are in no function.
+pub(super) fn unit_scope(unit: UnitRef<'_, '_>) -> Result<Option<Scope>> {
+    Ok(ScopeTree::read(unit, None, Detail::Variables)?.scopes.into_iter().next())
+}
+
+impl ScopeTree {
+    /// Reads the scopes under a function's entry, or else under the unit's. It keeps its own stack,
+    /// so that no depth of nesting can overflow the thread's.
+    fn read(unit: UnitRef<'_, '_>, root: Option<UnitOffset>, detail: Detail) -> Result<Self> {
+        let wants_variables = detail == Detail::Variables;
+        let mut reader = ScopeReader::new(unit, root)?;
+        let mut scopes: Vec<Scope> = Vec::new();
+        // The scopes around the current entry, each with its depth.
         let mut open: Vec<(isize, usize)> = Vec::new();
-        let mut nested_function = None;
+        // The depth of a function or a function's type that is being passed over.
+        let mut foreign = None;
         while !reader.entries.is_empty() && (scopes.is_empty() || reader.entries.next_depth() > 0) {
-            let (entry, depth) = (reader.entries.next_offset(), reader.entries.next_depth());
+            let entry = reader.entries.next_offset();
+            let depth = reader.entries.next_depth();
             let Some(abbreviation) = reader.entries.read_abbreviation()? else { continue };
-            nested_function = nested_function
-                .filter(|&outer| outer < depth)
-                .or((depth > 0 && abbreviation.tag() == gimli::DW_TAG_subprogram).then_some(depth));
-            let is_scope = depth == 0 || abbreviation.tag() == gimli::DW_TAG_inlined_subroutine;
+            let tag = abbreviation.tag();
+            let is_function = matches!(tag, dw::DW_TAG_subprogram | dw::DW_TAG_subroutine_type);
+            foreign = foreign.filter(|&outer| outer < depth);
+            foreign = foreign.or((depth > 0 && is_function).then_some(depth));
             while open.pop_if(|(outer, _)| *outer >= depth).is_some() {}
-            if is_scope && nested_function.is_none() {
-                let (call_site, origin) = reader.read_scope(abbreviation, scopes.len())?;
-                let caller = open.last().map(|&(_, index)| index);
-                open.push((depth, scopes.len()));
-                scopes.push(Scope { origin: origin.unwrap_or(entry), call_site, caller });
-            } else {
+            let parent = open.last().map(|&(_, index)| index);
+
+            let is_block = tag == dw::DW_TAG_lexical_block && wants_variables;
+            let is_call = tag == dw::DW_TAG_inlined_subroutine;
+            if foreign.is_some() || !(depth == 0 || is_call || is_block) {
+                let is_variable = matches!(tag, dw::DW_TAG_variable | dw::DW_TAG_formal_parameter);
+                if let Some(parent) = parent.filter(|_| wants_variables && foreign.is_none())
+                    && is_variable
+                {
+                    scopes[parent].variables.push(entry);
+                }
                 reader.entries.skip_attributes(abbreviation.attributes())?;
+                continue;
             }
+            let ranges_before = reader.ranges.len();
+            let (call_site, origin) = reader.read_scope(abbreviation, scopes.len())?;
+            // IGC states no addresses for a call whose only trace is a `local` array.
+            if is_call && wants_variables && depth > 0 && reader.ranges.len() == ranges_before {
+                continue;
+            }
+            let origin = match parent {
+                Some(parent) if is_block => scopes[parent].origin,
+                _ => origin.unwrap_or(entry),
+            };
+            open.push((depth, scopes.len()));
+            scopes.push(Scope { entry, origin, call_site, variables: Vec::new(), parent });
         }
         Ok(Self { scopes, innermost: RangeMap::new(reader.ranges) })
     }
@@ -137,19 +182,20 @@ impl<'unit, 'data> ScopeReader<'unit, 'data> {
         abbreviation: &gimli::Abbreviation,
         index: usize,
     ) -> Result<(Place, Option<UnitOffset>)> {
-        let (mut low, mut high, mut call_site) = (None, None, Place::default());
+        let (mut low, mut high) = (None, None);
+        let mut call_site = Place::default();
         let mut origin = None;
         for &specification in abbreviation.attributes() {
             let attribute = self.entries.read_attribute(specification)?;
             let number = || attribute.udata_value().map_or(0, narrow);
             match attribute.name() {
-                gimli::DW_AT_low_pc => low = self.unit.attr_address(attribute.value())?,
-                gimli::DW_AT_high_pc => high = Some(attribute.value()),
-                gimli::DW_AT_ranges => self.read_range_list(attribute.value(), index)?,
-                gimli::DW_AT_call_file => call_site.file = number(),
-                gimli::DW_AT_call_line => call_site.line = number(),
-                gimli::DW_AT_call_column => call_site.column = number(),
-                gimli::DW_AT_abstract_origin
+                dw::DW_AT_low_pc => low = self.unit.attr_address(attribute.value())?,
+                dw::DW_AT_high_pc => high = Some(attribute.value()),
+                dw::DW_AT_ranges => self.read_range_list(attribute.value(), index)?,
+                dw::DW_AT_call_file => call_site.file = number(),
+                dw::DW_AT_call_line => call_site.line = number(),
+                dw::DW_AT_call_column => call_site.column = number(),
+                dw::DW_AT_abstract_origin
                     if let AttributeValue::UnitRef(entry) = attribute.value() =>
                 {
                     origin = Some(entry)

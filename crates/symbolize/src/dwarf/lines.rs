@@ -25,7 +25,9 @@ pub(super) struct Lines {
 
 impl Lines {
     pub fn read(unit: UnitRef<'_, '_>) -> Result<Self> {
-        let (mut starts, mut places, mut sequences) = (Vec::new(), Vec::new(), Vec::new());
+        let mut starts = Vec::new();
+        let mut places = Vec::new();
+        let mut sequences = Vec::new();
         let mut program = unit.line_program.clone().map(|program| program.rows());
         let mut first = 0;
         while let Some(program) = &mut program
@@ -68,7 +70,8 @@ impl Lines {
         self.sequences.within(range).flat_map(move |(range, (first, end))| {
             let passed = self.starts[first..end].partition_point(|&start| start <= range.start);
             (first + passed.saturating_sub(1)..end).map_while(move |row| {
-                let (start, next) = (self.starts[row], self.starts[..end].get(row + 1));
+                let start = self.starts[row];
+                let next = self.starts[..end].get(row + 1);
                 let stop = next.map_or(range.end, |&next| next.min(range.end));
                 (start < range.end).then_some((start.max(range.start)..stop, self.places[row]))
             })

@@ -3,29 +3,30 @@
 //! This is built on `gimli` and not on `addr2line`, which recurses as deep as the input nests and
 //! drops the column that LLVM reports on line 0.
 
+mod entry;
 mod functions;
 mod lines;
-mod variables;
+mod statics;
+pub(crate) mod types;
+pub(crate) mod variables;
 
 use std::borrow::Cow;
-use std::collections::hash_map::{Entry, HashMap};
+use std::collections::hash_map::{self, HashMap};
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use gimli::{AttributeValue, DwAt, UnitOffset};
+use gimli::UnitOffset;
 
-use self::functions::Functions;
+use self::entry::Entry;
+use self::functions::{Detail, Function, Functions, Scope};
 use self::lines::{Files, Lines, Place, narrow};
-use self::variables::Variables;
+use self::statics::Statics;
 use crate::range_map::RangeMap;
 use crate::{Error, Frame, LineRow, Location};
 
 pub(crate) type Slice<'data> = gimli::EndianSlice<'data, gimli::LittleEndian>;
 type UnitRef<'unit, 'data> = gimli::UnitRef<'unit, Slice<'data>>;
 type Result<T, E = Fault> = std::result::Result<T, E>;
-
-/// How many `DW_AT_abstract_origin` and `DW_AT_specification` links are followed. They can loop.
-const MOST_LINKS: usize = 16;
 
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 enum Fault {
@@ -61,18 +62,19 @@ struct Unit<'data> {
     files: Files,
     lines: OnceLock<Result<Lines>>,
     functions: OnceLock<Result<Functions>>,
-    variables: OnceLock<Result<Variables>>,
+    statics: OnceLock<Result<Statics>>,
+    own_scope: OnceLock<Result<Option<Scope>>>,
     names: Mutex<HashMap<UnitOffset, Option<Cow<'data, str>>>>,
 }
-
-/// An attribute, and the unit that gives its value a meaning.
-type Found<'a, 'data> = (&'a Unit<'data>, gimli::Attribute<Slice<'data>>);
 
 impl<'data> DebugInfo<'data> {
     pub fn new(mut dwarf: gimli::Dwarf<Slice<'data>>) -> Self {
         dwarf.populate_abbreviations_cache(gimli::AbbreviationsCacheStrategy::Duplicates);
-        let (mut units, mut ranges, mut damage) = (Vec::new(), Vec::new(), None);
-        let (mut headers, mut next_offset) = (dwarf.units(), 0);
+        let mut units = Vec::new();
+        let mut ranges = Vec::new();
+        let mut damage = None;
+        let mut headers = dwarf.units();
+        let mut next_offset = 0;
         while let Some(header) = headers.next().transpose() {
             let offset = next_offset;
             let unit = header.map_err(Fault::from).and_then(|header| {
@@ -96,23 +98,25 @@ impl<'data> DebugInfo<'data> {
         self.units.is_empty() && self.damage.is_none()
     }
 
-    fn check_whole(&self) -> Result<(), Error> {
+    pub fn check_whole(&self) -> Result<(), Error> {
         self.damage.clone().map_or(Ok(()), Err)
+    }
+
+    fn unit_at(&self, address: u64) -> Option<&Unit<'data>> {
+        self.by_address.get(address).map(|index| &self.units[index])
     }
 
     /// The frames, and the address at which the outermost one's function starts.
     pub fn frames(&self, address: u64) -> Result<(Vec<Frame<'_>>, Option<u64>), Error> {
-        let Some(unit) = self.by_address.get(address).map(|index| &self.units[index]) else {
+        let Some(unit) = self.unit_at(address) else {
             return self.check_whole().map(|()| (Vec::new(), None));
         };
         let row = unit.lines(&self.dwarf)?.within(address..address.saturating_add(1)).next();
         let mut location = row.and_then(|(_, place)| self.locate(unit, place));
         let mut frames = Vec::with_capacity(8);
         let mut add_scopes = || -> Result<_> {
-            let raw = unit.raw.unit_ref(&self.dwarf);
-            let functions = cached(&unit.functions, || Functions::read(raw))?;
-            let Some(function) = functions.at(address) else { return Ok(None) };
-            for scope in function.scopes(raw, address)? {
+            let Some(function) = unit.function_at(&self.dwarf, address)? else { return Ok(None) };
+            for scope in function.scopes(unit.raw.unit_ref(&self.dwarf), address, Detail::Calls)? {
                 frames.push(Frame { function: self.name(unit, scope.origin)?, location });
                 location = self.locate(unit, scope.call_site);
             }
@@ -146,15 +150,13 @@ impl<'data> DebugInfo<'data> {
         for unit in &self.units {
             let find = || -> Result<_> {
                 let raw = unit.raw.unit_ref(&self.dwarf);
-                let variables = cached(&unit.variables, || variables::read(raw))?;
-                let Some(&entry) = variables.get(&address) else { return Ok(None) };
-                let number = |found: &Found<'_, '_>| found.1.udata_value().map_or(0, narrow);
-                let line = self
-                    .inherited(unit, entry, &[gimli::DW_AT_decl_line])?
-                    .as_ref()
-                    .map_or(0, number);
-                Ok(self.inherited(unit, entry, &[gimli::DW_AT_decl_file])?.and_then(|file| {
-                    self.locate(file.0, Place { file: number(&file), line, column: 0 })
+                let statics = cached(&unit.statics, || statics::read(raw))?;
+                let Some(&offset) = statics.get(&address) else { return Ok(None) };
+                let variable = Entry::new(self, unit, offset);
+                let line = variable.number(gimli::DW_AT_decl_line)?.map_or(0, narrow);
+                Ok(variable.inherited(&[gimli::DW_AT_decl_file])?.and_then(|(holder, file)| {
+                    let file = file.udata_value().map_or(0, narrow);
+                    self.locate(holder.unit, Place { file, line, column: 0 })
                 }))
             };
             if let Some(location) = find().map_err(|fault| unit.blame(fault))? {
@@ -169,62 +171,15 @@ impl<'data> DebugInfo<'data> {
         Some(Location { file, line: place.line, column: place.column })
     }
 
-    fn name(&self, unit: &Unit<'data>, entry: UnitOffset) -> Result<Option<Cow<'data, str>>> {
-        let mut names = unit.names.lock().unwrap_or_else(PoisonError::into_inner);
-        Ok(match names.entry(entry) {
-            Entry::Occupied(known) => known.get().clone(),
-            Entry::Vacant(slot) => slot.insert(self.read_name(unit, entry)?).clone(),
-        })
-    }
-
     /// A function's mangled name, or else its plain one.
-    fn read_name(&self, unit: &Unit<'data>, entry: UnitOffset) -> Result<Option<Cow<'data, str>>> {
-        for names in
-            [&[gimli::DW_AT_linkage_name, gimli::DW_AT_MIPS_linkage_name][..], &[gimli::DW_AT_name]]
-        {
-            if let Some((unit, name)) = self.inherited(unit, entry, names)? {
-                return Ok(Some(
-                    self.dwarf.attr_string(&unit.raw, name.value())?.to_string_lossy(),
-                ));
+    fn name(&self, unit: &Unit<'data>, offset: UnitOffset) -> Result<Option<Cow<'data, str>>> {
+        let mut names = unit.names.lock().unwrap_or_else(PoisonError::into_inner);
+        Ok(match names.entry(offset) {
+            hash_map::Entry::Occupied(known) => known.get().clone(),
+            hash_map::Entry::Vacant(slot) => {
+                slot.insert(Entry::new(self, unit, offset).linkage_name()?).clone()
             }
-        }
-        Ok(None)
-    }
-
-    /// One of `names` from an entry, or from the entry that it is an instance or definition of.
-    fn inherited<'a>(
-        &'a self,
-        mut unit: &'a Unit<'data>,
-        mut entry: UnitOffset,
-        names: &[DwAt],
-    ) -> Result<Option<Found<'a, 'data>>> {
-        for _ in 0..MOST_LINKS {
-            let mut link = None;
-            let current = unit.raw.entry(entry)?;
-            let mut attributes = current.attrs();
-            while let Some(attribute) = attributes.next()? {
-                if names.contains(&attribute.name()) {
-                    return Ok(Some((unit, attribute)));
-                } else if matches!(
-                    attribute.name(),
-                    gimli::DW_AT_abstract_origin | gimli::DW_AT_specification
-                ) {
-                    link = Some(attribute.value());
-                }
-            }
-            (unit, entry) = match link {
-                Some(AttributeValue::UnitRef(entry)) => (unit, entry),
-                Some(AttributeValue::DebugInfoRef(offset)) => self.entry_at(offset)?,
-                _ => break,
-            };
-        }
-        Ok(None)
-    }
-
-    fn entry_at(&self, offset: gimli::DebugInfoOffset) -> Result<(&Unit<'data>, UnitOffset)> {
-        let unit = self.units[..self.units.partition_point(|unit| unit.offset <= offset.0)].last();
-        let found = unit.and_then(|unit| Some((unit, offset.to_unit_offset(&unit.raw.header)?)));
-        Ok(found.ok_or(gimli::Error::NoEntryAtGivenOffset)?)
+        })
     }
 }
 
@@ -240,13 +195,22 @@ impl<'data> Unit<'data> {
             raw,
             lines: OnceLock::new(),
             functions: OnceLock::new(),
-            variables: OnceLock::new(),
+            statics: OnceLock::new(),
+            own_scope: OnceLock::new(),
             names: Mutex::default(),
         }
     }
 
     fn blame(&self, fault: Fault) -> Error {
         fault.at(".debug_info", self.offset)
+    }
+
+    fn function_at(
+        &self,
+        dwarf: &gimli::Dwarf<Slice<'data>>,
+        address: u64,
+    ) -> Result<Option<&Function>> {
+        Ok(cached(&self.functions, || Functions::read(self.raw.unit_ref(dwarf)))?.at(address))
     }
 
     fn lines(&self, dwarf: &gimli::Dwarf<Slice<'data>>) -> Result<&Lines, Error> {
