@@ -2,6 +2,8 @@
 
 #[path = "intel/blob.rs"]
 mod blob;
+#[path = "intel/current.rs"]
+mod current;
 #[path = "intel/library.rs"]
 mod library;
 #[path = "intel/ocloc.rs"]

@@ -3,15 +3,16 @@
 //! A [`Zebin`] is a [`CodeObject`](gpuobj_object::CodeObject), so it answers the same questions as
 //! AMD code does. [`SourceVariables`] adds where its variables are.
 //!
-//! ```no_run
+//! ```
 //! use gpuobj_intel::{SourceVariables, Zebin};
 //! use gpuobj_object::CodeObject;
 //!
-//! let zebin = Zebin::parse(std::fs::read("kernel.bin")?.into())?;
+//! # std::env::set_current_dir("../../tests/samples/intel")?;
+//! let zebin = Zebin::parse(std::fs::read("igc2-stack-calls-bmg.zebin")?.into())?;
 //! let kernel = &zebin.kernels()?[0];
-//! for variable in SourceVariables::new(&zebin)?.at(kernel.code.start + 0x560)? {
-//!     println!("{} is at {:?}", variable.name, variable.location);
-//! }
+//! let variables = SourceVariables::new(&zebin)?.at(kernel.code.start + 0x900)?;
+//! assert_eq!(variables[0].function.as_deref(), Some("leaf"));
+//! println!("{} is at {:?}", variables[0].name, variables[0].location);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
@@ -20,15 +21,14 @@
 //! ```
 //! use gpuobj_intel::visa::{DebugInfo, PcIndex};
 //!
-//! # let blob = b"\x10\xd0\xad\xde\x01\0\x01\0k\0\0\0\0\0\0\0\0\x02\0\0\0\
-//! #     \x01\0\0\0\0\0\0\0\x02\0\0\0\x20\0\0\0\x01\0\0\0\x03\0V33\x01\0\
-//! #     \0\0\x01\0\x02\x02\x05\0\x14\0\0\0\0\0\0\0\0\0\0\0\0";
-//! let info = DebugInfo::parse(blob)?;
-//! let state = PcIndex::new(&info).query(0x10).next().unwrap();
-//! assert_eq!(state.visa_index, Some(1));
-//! assert_eq!(state.variables[0].name, "V33");
-//! assert_eq!(state.variables[0].location.to_string(), "r5.20");
-//! # Ok::<(), gpuobj_intel::visa::Error>(())
+//! # std::env::set_current_dir("../../tests/samples/intel")?;
+//! let info = DebugInfo::parse(&std::fs::read("call.dbg")?)?;
+//! let state = PcIndex::new(&info).query(0x100).next().unwrap();
+//! assert_eq!(state.object.name, "caller");
+//! for variable in &state.variables {
+//!     println!("{} is in {}", variable.name, variable.location);
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod dwarf;
@@ -42,3 +42,5 @@ pub use dwarf::{NO_DWARF_ADVICE, SourceVariable, SourceVariables};
 #[doc(hidden)]
 pub use iga::{Instruction, disassemble};
 pub use zebin::Zebin;
+#[doc(hidden)]
+pub use zebin::code_ranges;

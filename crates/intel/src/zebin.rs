@@ -1,6 +1,7 @@
 //! zebin, the ELF format of Intel GPU code.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use bytes::Bytes;
 use gpuobj_object::layout::EM_INTELGT;
@@ -58,9 +59,33 @@ impl Zebin {
 
     /// The kernels' sections, each with its kernel's name.
     pub(crate) fn code_sections(&self) -> impl Iterator<Item = (&str, &Section)> {
-        let sections = self.elf.sections().iter();
-        sections.filter_map(|section| Some((section.name.strip_prefix(CODE_PREFIX)?, section)))
+        code_sections(&self.elf)
     }
+}
+
+fn code_sections(elf: &Elf) -> impl Iterator<Item = (&str, &Section)> {
+    let sections = elf.sections().iter();
+    sections.filter_map(|section| Some((section.name.strip_prefix(CODE_PREFIX)?, section)))
+}
+
+/// The code of each kernel with the functions that it calls, and that of the functions which
+/// kernels share. Each comes with the name that its section gives it.
+#[doc(hidden)]
+pub fn code_ranges(object: &dyn CodeObject) -> Result<Vec<(&str, Range<u64>)>> {
+    // A section is padded for the prefetcher, so its code ends with its last function. From IGC 2
+    // on, a kernel's own symbol leaves out the functions that it calls.
+    let mut ends = HashMap::new();
+    for symbol in object.elf().symbols()?.iter().filter(|symbol| symbol.size != 0) {
+        if let (SymbolKind::Func, Some(section)) = (symbol.kind(), symbol.section) {
+            let end = ends.entry(section).or_insert(0);
+            *end = symbol.value.saturating_add(symbol.size).max(*end);
+        }
+    }
+    let code = |section: &Section| {
+        let size = ends.get(&section.index).map_or(section.size, |&end| section.size.min(end));
+        section.address..section.address + size
+    };
+    Ok(code_sections(object.elf()).map(|(name, section)| (name, code(section))).collect())
 }
 
 impl CodeObject for Zebin {
@@ -86,21 +111,7 @@ impl CodeObject for Zebin {
             let sections = self.code_sections().filter(|(name, _)| *name != VOID_PROGRAM);
             return Ok(sections.map(kernel).collect());
         }
-        let sections: HashMap<_, _> = self.code_sections().collect();
-        // A section is padded for the prefetcher, so its code ends with its last function. From
-        // IGC 2 on, a kernel's own symbol leaves out the functions that it calls.
-        let mut ends = HashMap::new();
-        for symbol in self.elf.symbols()?.iter().filter(|symbol| symbol.size != 0) {
-            if let (SymbolKind::Func, Some(section)) = (symbol.kind(), symbol.section) {
-                let end = ends.entry(section).or_insert(0);
-                *end = symbol.value.saturating_add(symbol.size).max(*end);
-            }
-        }
-        let code = |name: &str| {
-            let section = sections.get(name)?;
-            let size = ends.get(&section.index).map_or(section.size, |&end| section.size.min(end));
-            Some(section.address..section.address + size)
-        };
+        let code: HashMap<_, _> = code_ranges(self)?.into_iter().collect();
         let metadata = self.metadata()?;
         let records = metadata.root().get("kernels").into_iter().flat_map(Node::items);
         let kernel = |(number, record): (usize, Node<'_>)| {
@@ -108,7 +119,8 @@ impl CodeObject for Zebin {
                 Error::new(ErrorKind::Damaged, format!("kernel {number} has no name"))
                     .within("section .ze_info")
             })?;
-            Ok(Kernel::new(name.to_string(), code(&name).unwrap_or_default(), resources(record)))
+            let code = code.get(&*name).cloned().unwrap_or_default();
+            Ok(Kernel::new(name.to_string(), code, resources(record)))
         };
         let mut kernels = records.enumerate().map(kernel).collect::<Result<Vec<_>>>()?;
         kernels.retain(|kernel| kernel.name != VOID_PROGRAM);

@@ -15,17 +15,14 @@ pub(super) fn write(page: &Page, out: &mut dyn Write) -> Result<(), Error> {
     let listing = page.listing;
     let routines = routine::all(listing.object)?;
     let mut text = Buffer::default();
-    for kernel in listing.object.kernels()? {
+    for (_, code) in gpuobj_intel::code_ranges(listing.object)? {
         let before = |address| routines.partition_point(|routine| routine.address < address);
-        let mut listed =
-            Vec::from_iter(&routines[before(kernel.code.start)..before(kernel.code.end)]);
-        listed.retain(|routine| {
-            listing.selects(kernel.code.start) || listing.selects(routine.address)
-        });
+        let mut listed = Vec::from_iter(&routines[before(code.start)..before(code.end)]);
+        listed.retain(|routine| listing.selects(code.start) || listing.selects(routine.address));
         if listed.is_empty() {
             continue;
         }
-        let instructions = gpuobj_intel::disassemble(listing.object, kernel.code.clone())?;
+        let instructions = gpuobj_intel::disassemble(listing.object, code.clone())?;
         let mut instructions = instructions.into_iter().peekable();
         for routine in listed {
             page.heading(&mut text, routine, "");
@@ -36,7 +33,7 @@ pub(super) fn write(page: &Page, out: &mut dyn Write) -> Result<(), Error> {
                     page.line(&mut text, LABEL, &format!("{label}:"));
                 }
                 source.before(next.address, &mut text);
-                page.address(&mut text, next.address - kernel.code.start);
+                page.address(&mut text, next.address - code.start);
                 writeln!(text, "{}", escape(&next.text));
             }
         }
