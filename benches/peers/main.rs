@@ -4,6 +4,7 @@ mod comgr;
 mod compile;
 mod debug;
 mod decode;
+mod demangle;
 mod diff;
 mod disasm;
 mod inspect;
@@ -15,6 +16,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("decode", decode::run),
     ("disasm", disasm::run),
     ("symbolize", symbolize::run),
+    ("demangle", demangle::run),
     ("diff", diff::run),
     ("compile", compile::run),
     ("comgr", comgr::run),

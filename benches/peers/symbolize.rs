@@ -1,12 +1,10 @@
-//! Random pcs of librocsparse beside `llvm-symbolizer`, and its kernel names beside `llvm-cxxfilt`.
+//! Random pcs of librocsparse beside `llvm-symbolizer`.
 
-use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::hint::black_box;
 use std::process::Command;
 
 use gpuobj_object::{AmdObject, CodeObject, Container, Entry};
-use testkit::bench::{self, Cost, best_of, compare};
+use testkit::bench::{self, Cost, compare};
 use testkit::{inputs, llvm, tempdir};
 
 const PCS: usize = 20_000;
@@ -15,7 +13,6 @@ pub fn run() {
     let container = Container::map(inputs::rocsparse()).unwrap();
     let mut entries: Vec<Entry> = container.entries().map(Result::unwrap).collect();
     entries.retain(|entry| !open(entry).kernels().unwrap().is_empty());
-    demangle(&entries);
 
     fastrand::Rng::with_seed(4).shuffle(&mut entries);
     symbolize("20 random code objects", &entries[..20], PCS / 20);
@@ -50,26 +47,4 @@ fn symbolize(what: &str, entries: &[Entry], pcs_each: usize) {
         entries.iter().map(measure).map(<(_, _)>::from).unzip();
     let job = format!("symbolize {} pcs in {what} of librocsparse", pcs_each * entries.len());
     compare(&job, ours.into_iter().sum(), "llvm-symbolizer", theirs.into_iter().sum());
-}
-
-fn demangle(entries: &[Entry]) {
-    let mut names = BTreeSet::new();
-    for object in entries.iter().map(open) {
-        names.extend(
-            object.kernels().unwrap().into_iter().map(|kernel| kernel.name.into_owned() + "\n"),
-        );
-    }
-    let dir = tempdir().unwrap();
-    let list = dir.path().join("names");
-    fs::write(&list, names.iter().cloned().collect::<String>()).unwrap();
-    let each = |name: &String| drop(black_box(gpuobj_demangle::demangle(name.trim_end())));
-    let ours = best_of(3, || bench::function(|| names.iter().for_each(each)));
-    let theirs =
-        best_of(3, || bench::process(llvm("llvm-cxxfilt").stdin(File::open(&list).unwrap())));
-    compare(
-        &format!("demangle the {} kernel names of librocsparse", names.len()),
-        ours,
-        "llvm-cxxfilt",
-        theirs,
-    );
 }

@@ -11,6 +11,10 @@ pub fn bitcode(input: &[u8]) {
 /// A mangled name.
 pub fn demangle(input: &[u8]) {
     let name = String::from_utf8_lossy(input);
-    print(gpuobj_demangle::demangle(&name));
+    let text = gpuobj_demangle::demangle(&name);
     print(gpuobj_demangle::base_name(&name));
+    print(gpuobj_demangle::kernel_name(&name));
+    if let Some(parts) = gpuobj_demangle::parts(&name) {
+        assert_eq!(parts.text, text);
+    }
 }

@@ -1,32 +1,11 @@
-//! Names and occupancy, from the binary to what `kernels` shows.
+//! Occupancy, from the binary to what `kernels` shows.
 
-use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::fs;
 
-use gpuobj_demangle::demangle;
-use testkit::{RunExt, inputs, llvm, tempdir};
+use testkit::{RunExt, tempdir};
 
 use crate::{gpuobj, rows};
-
-#[test]
-#[ignore = "needs LLVM 22 and the real libraries"]
-fn real_kernel_names_are_spelled_as_llvm_does() {
-    for input in [inputs::rocrand(), inputs::rocsparse(), inputs::jax(), inputs::bitsandbytes()] {
-        #[derive(serde::Deserialize)]
-        struct Kernel {
-            name: String,
-        }
-        let kernels: Vec<Kernel> =
-            serde_json::from_str(&gpuobj("kernels").arg(&input).arg("--json").text()).unwrap();
-        let names: BTreeSet<&str> = kernels.iter().map(|kernel| &*kernel.name).collect();
-        let theirs = llvm("llvm-cxxfilt").text_with(Vec::from_iter(names.clone()).join("\n"));
-        let equal =
-            names.iter().zip(theirs.lines()).filter(|&(name, text)| demangle(name) == text).count();
-        println!("{}: {equal} of {} are equal", input.display(), names.len());
-        assert!(equal > 0 && equal * 100 >= names.len() * 99);
-    }
-}
 
 #[test]
 #[ignore = "needs clang 23"]
