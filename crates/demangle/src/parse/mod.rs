@@ -78,28 +78,33 @@ impl<'a> Parser<'a> {
     }
 
     /// `<item>* <end>`, as a list with commas.
+    #[inline]
     fn list(&mut self, end: &str, item: fn(&mut Self) -> Option<NodeId>) -> Option<NodeId> {
         let items = self.items_until(|input| input.eat(end), item)?;
         Some(self.tree.add(Node::List(items)))
     }
 
     /// `<rule> <end>`
+    #[inline]
     fn ended_by(&mut self, end: &str, rule: fn(&mut Self) -> Option<NodeId>) -> Option<NodeId> {
         let node = rule(self)?;
         self.input.expect(end)?;
         Some(node)
     }
 
+    #[inline]
     fn text(&mut self, text: &'a str) -> NodeId {
         self.tree.add(Node::Text(text))
     }
 
+    #[inline]
     fn phrase(&mut self, pattern: &'static str, parts: &[NodeId]) -> NodeId {
         let parts = self.tree.run(parts);
         self.tree.add(Node::Phrase(pattern, parts))
     }
 
     /// A phrase around what one rule reads.
+    #[inline]
     fn phrase_of(
         &mut self,
         pattern: &'static str,

@@ -127,6 +127,7 @@ impl Parser<'_> {
             b'p' => self.any_type().map(|pattern| self.tree.add(Node::Expansion(pattern))),
             b'k' => self.phrase_of("% auto", Self::name),
             b'K' => self.phrase_of("% decltype(auto)", Self::name),
+            b'B' | b'U' if self.input.peek() == b'_' => None,
             b'B' => self.phrase_of("_BitInt(%)", Self::length),
             b'U' => self.phrase_of("unsigned _BitInt(%)", Self::length),
             _ => {

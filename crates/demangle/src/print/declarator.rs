@@ -6,18 +6,19 @@ use crate::tree::{Node, NodeId, Qualifiers, Reference, Signature};
 
 /// What a type is under its qualifiers, as far as the declarator around it cares.
 #[derive(Clone, Copy, PartialEq)]
-enum Shape {
+pub enum Shape {
     Array,
     Function,
-    /// A pointer or reference to this type.
-    Indirect(NodeId),
+    /// A pointer or reference that leads to an array or a function.
+    Indirect,
+    /// A type with no right side.
     Simple,
 }
 
 impl Shape {
-    /// Whether a `*` or `&` on such a type needs parentheses.
-    fn binds_tighter(self) -> bool {
-        matches!(self, Self::Array | Self::Function)
+    /// The shape of a pointer or reference to a type of this shape.
+    fn indirect(self) -> Self {
+        if self == Self::Simple { self } else { Self::Indirect }
     }
 }
 
@@ -46,52 +47,58 @@ impl Printer<'_> {
 
     /// A type's left side, and a space unless the name goes inside the type.
     pub(super) fn before_name(&mut self, of_type: NodeId) -> Option<()> {
-        self.left_side(of_type)?;
-        let mut shape = self.shape(of_type)?;
-        while let Shape::Indirect(target) = shape {
-            shape = self.shape(target)?;
-        }
-        if shape == Shape::Simple {
+        if self.left_side(of_type)? == Shape::Simple {
             self.put(" ");
         }
         Some(())
     }
 
-    pub(super) fn left_side(&mut self, id: NodeId) -> Option<()> {
-        self.deeper(|printer| {
-            match *printer.visit(id)? {
-                Node::Qualified(base, qualifiers) => {
-                    printer.left_side(base)?;
-                    printer.qualifiers(qualifiers);
-                }
-                Node::Pointer(target) => match printer.protocol_of_any_object(target) {
-                    Some(protocol) => printer.phrase("id<%>", &[protocol])?,
-                    None => printer.open_indirection(target, "*")?,
-                },
-                Node::Reference(target, kind) => {
-                    let (target, kind) = printer.collapse(target, kind)?;
-                    printer.open_indirection(target, kind.symbol())?;
-                }
-                Node::MemberPointer { class, member } => {
-                    printer.left_side(member)?;
-                    let needs_parentheses = printer.shape(member)?.binds_tighter();
-                    printer.put(if needs_parentheses { "(" } else { " " });
-                    printer.node(class)?;
-                    printer.put("::*");
-                }
-                Node::Array { element, .. } => printer.left_side(element)?,
-                Node::FunctionType { result, .. } => {
-                    printer.left_side(result)?;
-                    printer.put(" ");
-                }
-                Node::Pack(pack) => {
-                    if let Some(item) = printer.current_item(pack) {
-                        printer.left_side(item)?;
-                    }
-                }
-                _ => printer.node(id)?,
+    /// A type with no name inside it.
+    pub(super) fn both_sides(&mut self, id: NodeId) -> Option<()> {
+        if self.left_side(id)? == Shape::Simple { Some(()) } else { self.right_side(id) }
+    }
+
+    pub(super) fn left_side(&mut self, id: NodeId) -> Option<Shape> {
+        self.deeper(|printer| match *printer.visit(id)? {
+            Node::Text(text) => {
+                printer.put(text);
+                Some(Shape::Simple)
             }
-            Some(())
+            Node::Qualified(base, qualifiers) => {
+                let shape = printer.left_side(base)?;
+                printer.qualifiers(qualifiers);
+                Some(shape)
+            }
+            Node::Pointer(target) => match printer.protocol_of_any_object(target) {
+                Some(protocol) => printer.phrase("id<%>", &[protocol]).map(|()| Shape::Simple),
+                None => printer.open_indirection(target, "*"),
+            },
+            Node::Reference(target, kind) => {
+                let (target, kind) = printer.collapse(target, kind)?;
+                printer.open_indirection(target, kind.symbol())
+            }
+            Node::MemberPointer { class, member } => {
+                let shape = printer.left_side(member)?;
+                printer.put(if matches!(shape, Shape::Array | Shape::Function) {
+                    "("
+                } else {
+                    " "
+                });
+                printer.node(class)?;
+                printer.put("::*");
+                Some(shape.indirect())
+            }
+            Node::Array { element, .. } => printer.left_side(element).map(|_| Shape::Array),
+            Node::FunctionType { result, .. } => {
+                printer.left_side(result)?;
+                printer.put(" ");
+                Some(Shape::Function)
+            }
+            Node::Pack(pack) => match printer.current_item(pack) {
+                Some(item) => printer.left_side(item),
+                None => Some(Shape::Simple),
+            },
+            _ => printer.node(id).map(|()| Shape::Simple),
         })
     }
 
@@ -121,19 +128,20 @@ impl Printer<'_> {
         })
     }
 
-    fn open_indirection(&mut self, target: NodeId, symbol: &str) -> Option<()> {
-        self.left_side(target)?;
-        match self.shape(target)? {
+    #[inline]
+    fn open_indirection(&mut self, target: NodeId, symbol: &str) -> Option<Shape> {
+        let shape = self.left_side(target)?;
+        match shape {
             Shape::Array => self.put(" ("),
             Shape::Function => self.put("("),
-            Shape::Indirect(_) | Shape::Simple => {}
+            Shape::Indirect | Shape::Simple => {}
         }
         self.put(symbol);
-        Some(())
+        Some(shape.indirect())
     }
 
     fn close_indirection(&mut self, target: NodeId) -> Option<()> {
-        if self.shape(target)?.binds_tighter() {
+        if self.is_array_or_function(target)? {
             self.put(")");
         }
         self.right_side(target)
@@ -166,22 +174,17 @@ impl Printer<'_> {
         }
     }
 
-    fn shape(&mut self, mut id: NodeId) -> Option<Shape> {
+    fn is_array_or_function(&mut self, mut id: NodeId) -> Option<bool> {
         loop {
             id = match *self.visit(id)? {
                 Node::Qualified(base, _) => base,
                 Node::Pack(pack) => match self.current_item(pack) {
                     Some(item) => item,
-                    None => return Some(Shape::Simple),
+                    None => return Some(false),
                 },
-                Node::Array { .. } => return Some(Shape::Array),
-                Node::FunctionType { .. } => return Some(Shape::Function),
-                Node::Pointer(target)
-                | Node::Reference(target, _)
-                | Node::MemberPointer { member: target, .. } => {
-                    return Some(Shape::Indirect(target));
+                node => {
+                    return Some(matches!(node, Node::Array { .. } | Node::FunctionType { .. }));
                 }
-                _ => return Some(Shape::Simple),
             };
         }
     }

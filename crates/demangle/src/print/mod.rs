@@ -188,7 +188,7 @@ impl<'t> Printer<'t> {
                 self.node(name)?;
                 self.right_side(of_type)?;
             }
-            Node::LeftSide(of_type) => self.left_side(of_type)?,
+            Node::LeftSide(of_type) => _ = self.left_side(of_type)?,
             Node::Conforming { base, protocol } => self.phrase("%<%>", &[base, protocol])?,
             Node::Qualified(..)
             | Node::Pointer(_)
@@ -196,10 +196,7 @@ impl<'t> Printer<'t> {
             | Node::MemberPointer { .. }
             | Node::Array { .. }
             | Node::FunctionType { .. }
-            | Node::Pack(_) => {
-                self.left_side(id)?;
-                self.right_side(id)?;
-            }
+            | Node::Pack(_) => self.both_sides(id)?,
             Node::Expansion(pattern) => self.expansion(pattern)?,
             Node::Awaited => return None,
             Node::Module(text) | Node::Operation { text, .. } => self.node(text)?,

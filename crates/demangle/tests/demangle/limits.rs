@@ -16,9 +16,18 @@ fn assert_unchanged(name: &str) {
 #[test]
 fn what_is_not_a_mangled_name_comes_back_unchanged() {
     // `f` and `i` alone are the manglings of types, which a kernel's name is not.
-    for name in
-        ["", "f", "i", "_Z", "_Z9short", "_Z1fv!", "saxpy.kd", "_Z1é", "_Z99999999999999999999x"]
-    {
+    for name in [
+        "",
+        "f",
+        "i",
+        "_Z",
+        "_Z9short",
+        "_Z1fv!",
+        "_Z1fDB_",
+        "saxpy.kd",
+        "_Z1é",
+        "_Z99999999999999999999x",
+    ] {
         assert_unchanged(name);
     }
 }
