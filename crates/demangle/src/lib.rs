@@ -15,7 +15,7 @@
 //!
 //! Any text is safe to pass. A name comes back unchanged if it is not valid, is longer than
 //! [`MAX_NAME_BYTES`], would print as more than 1 MiB, or nests far deeper than real names do. An
-//! optimized build needs less than 128 KiB of stack for any name.
+//! optimized build needs less than 128 KiB of stack for any name, and an unoptimized one 256 KiB.
 
 mod cache;
 mod parse;
