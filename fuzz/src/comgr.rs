@@ -1,8 +1,8 @@
 use std::hint::black_box;
 
 use gpuobj_comgr::{
-    Action, ActionInfo, Data, DataKind, DataSet, Disassembler, Language, MetadataNode, Result,
-    Symbol, Symbolizer,
+    Action, ActionInfo, Data, DataKind, DataSet, Disassembler, Language, MetadataNode,
+    PackageEntryId, Result, Symbol, Symbolizer, Version,
 };
 
 use super::ok;
@@ -11,11 +11,12 @@ use super::ok;
 const SCRIPT_BYTES: usize = 128;
 
 /// The actions that start no compiler.
-const ACTIONS: [Action; 4] = [
+const ACTIONS: [Action; 5] = [
     Action::DisassembleExecutable,
     Action::DisassembleRelocatable,
     Action::DisassembleBytes,
     Action::Unbundle,
+    Action::Unpackage,
 ];
 
 const TEXTS: [&[u8]; 10] = [
@@ -62,12 +63,15 @@ fn pick<T: Copy>(items: &[T], number: u8) -> T {
 impl<'a> Client<'a> {
     fn new(payload: &'a [u8]) -> Result<Self> {
         let (data, set) = (Data::create(DataKind::EXECUTABLE)?, DataSet::create()?);
-        let info = ActionInfo::create()?;
+        let info = ActionInfo::create(Version::V3)?;
         data.set_bytes(payload)?;
         data.set_name(b"input")?;
         set.insert(data)?;
         info.set_isa_name(TEXTS[0])?;
-        let (nodes, symbols) = (vec![MetadataNode::of_isa(TEXTS[0])?], Vec::new());
+        let image =
+            PackageEntryId { triple: "amdgcn-amd-amdhsa".into(), processor: "generic".into() };
+        info.set_package_entry_ids(vec![image])?;
+        let (nodes, symbols) = (vec![MetadataNode::of_isa(TEXTS[0], Version::V3)?], Vec::new());
         Ok(Self { payload, data: vec![data], sets: vec![set], infos: vec![info], nodes, symbols })
     }
 
@@ -88,7 +92,7 @@ impl<'a> Client<'a> {
             2 => data.set_bytes(if b < 0x80 { text } else { self.payload })?,
             3 => data.set_name(text)?,
             4 => drop((data.kind()?, data.name()?, data.bytes()?, data.isa_name()?)),
-            5 => drop(data.find_code_objects(&[text, TEXTS[0]])?),
+            5 => drop(data.find_code_objects(&[text, TEXTS[0]], Version::V3)?),
             6 => _ = data.locate_address(address)?,
             7 => self.data.push(data.demangle()?),
             8 => _ = data.populate_mangled_names()?,
@@ -104,10 +108,11 @@ impl<'a> Client<'a> {
                 black_box((symbolizer.code(address), symbolizer.data(address)));
             }
             16 => {
-                Disassembler::new(pick(&TEXTS[..3], handle))?.disassemble(tail, address)?;
+                Disassembler::new(pick(&TEXTS[..3], handle), Version::V3)?
+                    .disassemble(tail, address)?;
             }
             17 => self.nodes.push(data.metadata()?),
-            18 => self.nodes.push(MetadataNode::of_isa(text)?),
+            18 => self.nodes.push(MetadataNode::of_isa(text, Version::V3)?),
             19 => node.destroy()?,
             20 => _ = (node.kind()?, node.with_text(<[u8]>::len)?),
             21 => _ = node.map_size().or(node.list_size())?,
@@ -125,7 +130,7 @@ impl<'a> Client<'a> {
             27 => set.insert(pick(&self.data, a))?,
             28 => set.remove(kind)?,
             29 => self.data.push(set.get(kind, usize::from(b) % (set.count(kind)? + 1))?),
-            30 => self.infos.push(ActionInfo::create()?),
+            30 => self.infos.push(ActionInfo::create(Version::V3)?),
             31 => info.destroy()?,
             32 => info.set_isa_name(text)?,
             33 => info.set_language(Language::Hip).and(info.set_logging(a % 2 == 0))?,

@@ -12,6 +12,7 @@ use clap::Parser;
 #[derive(Parser)]
 enum Task {
     Dist(dist::Args),
+    Comgr(dist::comgr::Args),
     Tables(tables::Args),
     /// Make the table of what each opcode reads and writes again from LLVM 22
     Effects,
@@ -23,6 +24,7 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Dist(args) => args.run(),
+        Task::Comgr(args) => args.run(),
         Task::Tables(args) => args.run(),
         Task::Effects => effects::write(),
         Task::Sweep(args) => args.run(),

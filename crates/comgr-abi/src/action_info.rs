@@ -3,7 +3,13 @@
 use gpuobj_comgr::{ActionInfo, Status};
 
 use crate::guard;
+use crate::library::version;
 use crate::pointer::{Array, Buffer, CBool, Out, Text};
+
+#[unsafe(no_mangle)]
+extern "C" fn amd_comgr_create_action_info(info: Out<ActionInfo>) -> Status {
+    guard(|| info.fill(|| ActionInfo::create(version())))
+}
 
 #[unsafe(no_mangle)]
 extern "C" fn amd_comgr_destroy_action_info(info: ActionInfo) -> Status {

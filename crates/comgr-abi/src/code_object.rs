@@ -3,6 +3,7 @@
 use gpuobj_comgr::{Data, Status};
 
 use crate::guard;
+use crate::library::version;
 use crate::pointer::{Array, Buffer, Out, Text, null};
 
 /// `amd_comgr_code_object_info_t`
@@ -36,7 +37,7 @@ extern "C" fn amd_comgr_lookup_code_object(
         // SAFETY: `count` is the array's length, and the array is not `const`.
         let queries = unsafe { queries.get_mut(count) }?;
         let isas: Vec<&[u8]> = queries.iter().map(|query| query.isa.or_empty()).collect();
-        let found = data.find_code_objects(&isas)?;
+        let found = data.find_code_objects(&isas, version())?;
         for (query, range) in queries.iter_mut().zip(found) {
             let range = range.unwrap_or_default();
             (query.offset, query.size) = (range.start as u64, range.len());

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use gpuobj_comgr::{Disassembler, Error, HandleKind, HandleTable, Result, Status};
 
 use crate::guard;
+use crate::library::version;
 use crate::pointer::{Out, Text, null};
 
 type ReadMemory = extern "C" fn(from: u64, to: *mut c_char, size: u64, user: *mut c_void) -> u64;
@@ -57,7 +58,7 @@ extern "C" fn amd_comgr_create_disassembly_info(
     guard(|| {
         info.fill(|| {
             let client = Client {
-                disassembler: Disassembler::new(isa.get()?)?,
+                disassembler: Disassembler::new(isa.get()?, version())?,
                 read: read.ok_or_else(null)?,
                 print: print.ok_or_else(null)?,
                 annotate: annotate.ok_or_else(null)?,

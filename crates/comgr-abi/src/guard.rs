@@ -2,17 +2,14 @@
 
 use std::any::type_name;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::Once;
 
 use gpuobj_comgr::{Error, Result, Status, report_failure};
+
+use crate::library::version;
 
 /// Runs the body of an exported function, and turns its result or its panic into a status.
 #[inline]
 pub fn guard<F: FnOnce() -> Result<()>>(body: F) -> Status {
-    // The library has its own copy of `std`, so this leaves a Rust host's hook alone.
-    static SILENCE: Once = Once::new();
-    SILENCE.call_once(|| panic::set_hook(Box::new(|_| {})));
-
     match panic::catch_unwind(AssertUnwindSafe(body)) {
         Ok(Ok(())) => Status::Success,
         Ok(Err(error)) => fail(type_name::<F>(), &error),
@@ -27,6 +24,6 @@ pub fn guard<F: FnOnce() -> Result<()>>(body: F) -> Status {
 /// `closure` is a path such as `crate::data::amd_comgr_get_data::{{closure}}`.
 #[cold]
 fn fail(closure: &str, error: &Error) -> Status {
-    report_failure(closure.rsplit("::").nth(1).unwrap_or(closure), error);
+    report_failure(closure.rsplit("::").nth(1).unwrap_or(closure), error, version());
     error.status()
 }

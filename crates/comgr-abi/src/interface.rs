@@ -1,6 +1,6 @@
 //! The functions whose enum numbers or defaults differ between the two libraries.
 
-use gpuobj_comgr::{Action, ActionInfo, DataKind, Error, Language, Result};
+use gpuobj_comgr::{Action, DataKind, Error, Language, Result, Version};
 
 /// The numbers of one major version of the interface.
 pub struct Interface {
@@ -8,8 +8,6 @@ pub struct Interface {
     pub version: (usize, usize),
     /// The data kind with the highest number.
     pub last_data_kind: DataKind,
-    /// Whether options can be one string. Where they can't, they start as an empty list.
-    pub has_flat_options: bool,
     /// The languages, in the order of their numbers.
     pub languages: &'static [Language],
     /// The actions, each with its number.
@@ -22,12 +20,8 @@ fn unknown(what: &str, number: u32) -> Error {
 
 #[doc(hidden)]
 impl Interface {
-    pub fn create_action_info(&self) -> Result<ActionInfo> {
-        let info = ActionInfo::create()?;
-        if !self.has_flat_options {
-            info.set_options(&[])?;
-        }
-        Ok(info)
+    pub const fn major(&self) -> Version {
+        if self.version.0 == 2 { Version::V2 } else { Version::V3 }
     }
 
     pub fn data_kind(&self, number: u32) -> Result<DataKind> {
@@ -59,6 +53,13 @@ macro_rules! export_interface {
         const _: () = {
             use gpuobj_comgr::{ActionInfo, Data, DataSet, Status};
             use $crate::{Out, guard};
+
+            #[unsafe(no_mangle)]
+            static GPUOBJ_COMGR_VERSION: gpuobj_comgr::Version = INTERFACE.major();
+
+            #[used]
+            #[unsafe(link_section = ".init_array")]
+            static ON_LOAD: extern "C" fn() = $crate::on_load;
 
             #[unsafe(no_mangle)]
             extern "C" fn amd_comgr_get_version(major: Out<usize>, minor: Out<usize>) {
@@ -93,11 +94,6 @@ macro_rules! export_interface {
                 data: Out<Data>,
             ) -> Status {
                 guard(|| data.fill(|| set.get(INTERFACE.data_kind(kind)?, index)))
-            }
-
-            #[unsafe(no_mangle)]
-            extern "C" fn amd_comgr_create_action_info(info: Out<ActionInfo>) -> Status {
-                guard(|| info.fill(|| INTERFACE.create_action_info()))
             }
 
             #[unsafe(no_mangle)]

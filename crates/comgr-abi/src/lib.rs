@@ -11,7 +11,6 @@
 //! gpuobj_comgr_abi::export_interface!(gpuobj_comgr_abi::Interface {
 //!     version: (2, 8),
 //!     last_data_kind: DataKind::OBJ_BUNDLE,
-//!     has_flat_options: true,
 //!     languages: &[Language::None, Language::OpenCl12],
 //!     actions: &[(0, Action::Preprocess)],
 //! });
@@ -27,6 +26,7 @@ mod disassembly;
 mod guard;
 mod interface;
 mod isa;
+mod library;
 mod metadata;
 mod pointer;
 mod symbol;
@@ -36,4 +36,6 @@ pub use guard::guard;
 #[doc(hidden)]
 pub use interface::Interface;
 #[doc(hidden)]
-pub use pointer::{Buffer, CBool, Out, Text};
+pub use library::on_load;
+#[doc(hidden)]
+pub use pointer::{Array, Buffer, CBool, Out, Text};

@@ -123,7 +123,8 @@ impl Buffer {
 pub struct Text(*const c_char);
 
 impl Text {
-    pub(crate) fn get(&self) -> Result<&[u8]> {
+    /// The text, without its NUL.
+    pub fn get(&self) -> Result<&[u8]> {
         if self.0.is_null() {
             return Err(null());
         }
@@ -139,7 +140,7 @@ impl Text {
 
 /// The start of an array, whose length is another argument.
 #[repr(transparent)]
-pub(crate) struct Array<T>(*mut T);
+pub struct Array<T>(*mut T);
 
 impl<T> Array<T> {
     pub(crate) fn is_null(&self) -> bool {
@@ -159,18 +160,22 @@ impl<T> Array<T> {
         }
     }
 
+    /// The items.
+    ///
     /// # Safety
     ///
     /// `length` must be the one that the caller passed with this array.
-    pub(crate) unsafe fn get(&self, length: usize) -> Result<&[T]> {
+    pub unsafe fn get(&self, length: usize) -> Result<&[T]> {
         // SAFETY: the caller gave that many items, which last for the call.
         Ok(unsafe { std::slice::from_raw_parts(self.start(length)?, length) })
     }
 
+    /// The items, for writing.
+    ///
     /// # Safety
     ///
     /// As for [`Self::get`], and the header must declare the array without `const`.
-    pub(crate) unsafe fn get_mut(&mut self, length: usize) -> Result<&mut [T]> {
+    pub unsafe fn get_mut(&mut self, length: usize) -> Result<&mut [T]> {
         // SAFETY: as above.
         Ok(unsafe { std::slice::from_raw_parts_mut(self.start(length)?, length) })
     }

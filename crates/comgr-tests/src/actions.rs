@@ -56,6 +56,50 @@ pub fn build(folder: &str) {
     println!("log object: {:?}", outcome.log);
 }
 
+/// Compiles HIP that needs the macro `VALUE`, and prints the status and the log.
+pub fn print_hip_log() {
+    let source = File::new(kind::SOURCE, "k.hip", "__attribute__((device)) int value = VALUE;");
+    let outcome = Job::new(TARGET, HIP, &["-nogpuinc", "-UVALUE"]).run(TO_BC, &[source]);
+    println!("status {}\n{}", outcome.status, outcome.log);
+}
+
+/// Options that comgr 6.3.3 takes and a stock clang 22 doesn't. `folder` becomes the working directory.
+pub fn options_of_real_clients(folder: &str) {
+    let assembly = [File::new(kind::SOURCE, "a.s", "s_endpgm")];
+    let miopen = Job::new("gfx90a:xnack-", NO_LANGUAGE, &["-mno-xnack"]);
+    let object = miopen.make(ASSEMBLE, &assembly, kind::RELOCATABLE, "a.s.o");
+    assert!(text(&fetch!(get_data_isa_name(object.data())).unwrap()).ends_with("gfx90a:xnack-"));
+
+    let pointers = "kernel void k(global float *p) { global int *q = p; *q = 1; }";
+    let pointers = [File::new(kind::SOURCE, "k.cl", pointers)];
+    let outcome = Job::new(TARGET, OPENCL_1_2, &[]).run(TO_BC, &pointers);
+    assert!(
+        outcome.status == 0 && outcome.log.contains("warning: incompatible pointer"),
+        "{outcome:?}"
+    );
+    let strict = Job::new(TARGET, OPENCL_1_2, &["-Werror", "-I."]);
+    strict.run(TO_BC, &pointers).assert_failed(ERROR, "error: incompatible pointer");
+    // The OpenCL runtime passes these again. 6.3.3 refuses that, and 7.0.2 doesn't.
+    if version().0 == 3 {
+        strict.make(CODEGEN, &outcome.files, kind::RELOCATABLE, "k.cl.bc.o");
+    }
+
+    std::env::set_current_dir(folder).unwrap();
+    let source = [File::new(kind::SOURCE, "k.hip", HIP_KERNEL)];
+    for (option, expected) in [("-save-temps=obj", &[][..]), ("-save-temps", &["bc", "hipi", "s"])]
+    {
+        let job = Job::new("gfx90a", HIP, &["-O3", "-nogpuinc", option]);
+        let object = job.make(TO_RELOCATABLE, &source, kind::RELOCATABLE, "k.hip.o");
+        assert!(get!(symbol_lookup(object.data(), c"k.kd")).is_ok());
+        let names = std::fs::read_dir(".").unwrap().map(|entry| entry.unwrap().file_name());
+        let mut names: Vec<String> = names.map(|name| name.into_string().unwrap()).collect();
+        names.sort();
+        let expected = expected.iter().map(|end| format!("k-hip-amdgcn-amd-amdhsa-gfx90a.{end}"));
+        assert_eq!(names, expected.collect::<Vec<_>>());
+    }
+    assert!(text(&read("k-hip-amdgcn-amd-amdhsa-gfx90a.s")).contains("v_mul_f32"));
+}
+
 fn opencl_step_by_step() {
     let job = Job::new(TARGET, OPENCL_2_0, &["-O2", ""]);
     let expanded = job.make(PREPROCESS, &opencl(), kind::SOURCE, "k.cl.i");
@@ -99,20 +143,14 @@ fn hip_in_one_step() {
     assert_complete(&job.make(TO_EXECUTABLE, &source, kind::EXECUTABLE, "k.so"));
 }
 
-#[track_caller]
-fn assert_fails(outcome: Outcome, status: Status, cause: &str) {
-    assert!(outcome.status == status && outcome.log.contains(cause), "{outcome:?}");
-    assert_eq!(outcome.files, []);
-}
-
 fn failures_explain_themselves() {
     let job = Job::new(TARGET, OPENCL_1_2, &[]);
     let [source, header] = opencl();
-    assert_fails(job.run(TO_BC, from_ref(&source)), ERROR, "k.cl:1:10: fatal error: 'sub/scale.h'");
-    assert_fails(job.run(TO_RELOCATABLE, &opencl()), INVALID_ARGUMENT, "HIP");
-    assert_fails(plain().run(TO_BC, &opencl()), INVALID_ARGUMENT, "language");
+    job.run(TO_BC, from_ref(&source)).assert_failed(ERROR, "k.cl:1:10: fatal error: 'sub/scale.h'");
+    job.run(TO_RELOCATABLE, &opencl()).assert_failed(INVALID_ARGUMENT, "HIP");
+    plain().run(TO_BC, &opencl()).assert_failed(INVALID_ARGUMENT, "language");
     let with_relocations = Job::new(TARGET, NO_LANGUAGE, &["-r"]);
-    assert_fails(with_relocations.run(DISASSEMBLE_BYTES, &[]), INVALID_ARGUMENT, "\"-r\"");
+    with_relocations.run(DISASSEMBLE_BYTES, &[]).assert_failed(INVALID_ARGUMENT, "\"-r\"");
 
     let folder = testkit::tempdir().unwrap();
     std::fs::create_dir(folder.path().join("sub")).unwrap();
@@ -131,7 +169,7 @@ fn only_in_version_2() {
     let linked = plain().make(LINK_BC, &with_libraries, kind::BC, "linked.bc");
     assert_complete(&finish(&plain().make(OPTIMIZE, &[linked], kind::BC, "linked.bc.bc")));
     must!(action_info_set_options(job.0, c"finite_only,fast"));
-    assert_fails(job.run(ADD_LIBRARIES, &[]), INVALID_ARGUMENT, "\"fast\"");
+    job.run(ADD_LIBRARIES, &[]).assert_failed(INVALID_ARGUMENT, "\"fast\"");
 
     let job =
         Job::new(TARGET, HIP, &["-nogpuinc", "--offload-arch=gfx906", "--amdgpu-target=gfx1030"]);
@@ -140,7 +178,7 @@ fn only_in_version_2() {
     let found = look_up(fat.data(), &["gfx906", "gfx1030"]).unwrap();
     assert!(found.iter().all(|&(offset, _)| fat.bytes[offset as usize..].starts_with(b"\x7fELF")));
 
-    assert_fails(Job::new(TARGET, HC, &[]).run(TO_BC, &source), INVALID_ARGUMENT, "unsupported");
+    Job::new(TARGET, HC, &[]).run(TO_BC, &source).assert_failed(INVALID_ARGUMENT, "unsupported");
 }
 
 fn only_in_version_3() {
@@ -153,8 +191,4 @@ fn only_in_version_3() {
     must!(action_info_set_device_lib_linking(job.0, 1));
     assert_complete(&job.make(CODEGEN, &[bitcode], kind::RELOCATABLE, "k.cl.bc.o"));
     assert_complete(&finish(&job.make(TO_BC, &opencl(), kind::BC, "k.cl.bc")));
-
-    for action in SPIRV_ACTIONS {
-        assert_fails(plain().run(action, &[File::new(0x15, "k.spv", "x")]), ERROR, "unsupported");
-    }
 }

@@ -9,8 +9,16 @@ type Case = (String, Box<dyn Fn()>);
 
 /// Runs every case in this one process, and prints their number.
 pub fn survive(folder: &str) {
-    let cases = cases(folder);
-    for (name, case) in &cases {
+    run_all(&cases(folder));
+}
+
+/// As [`survive`], for the cases that need no compiler and no sample of its making.
+pub fn survive_bad_arguments() {
+    run_all(&argument_cases());
+}
+
+fn run_all(cases: &[Case]) {
+    for (name, case) in cases {
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(case));
         assert!(outcome.is_ok(), "in the case {name}");
     }
@@ -39,10 +47,15 @@ pub fn count_deaths(folder: &str) {
     println!("{} of {}", cases.iter().filter(dies).count(), cases.len());
 }
 
+fn argument_cases() -> Vec<Case> {
+    let mut cases = bad_arguments(&saxpy());
+    cases.extend(large_buffers(saxpy()));
+    cases
+}
+
 fn cases(folder: &str) -> Vec<Case> {
     let sample = |name: &str| client::read(&format!("{folder}/{name}"));
-    let mut cases = bad_arguments(&sample("v4-gfx906.so"));
-    cases.extend(large_buffers(sample("v4-gfx906.so")));
+    let mut cases = argument_cases();
     let mut random = fastrand::Rng::with_seed(1);
     let mut add = |name: &str, count, try_it: fn(&[u8])| {
         for (index, bytes) in damaged(&sample(name), count, &mut random).into_iter().enumerate() {
@@ -149,13 +162,11 @@ const SIGNATURES: &[(&str, &str)] = &[
     ("create_action_info", "p"), ("destroy_action_info", "A"), ("do_action", "eASS"),
     ("action_info_set_isa_name", "A0"), ("action_info_get_isa_name", "Ap0"),
     ("action_info_set_language", "Ae"), ("action_info_get_language", "Ap"),
-    ("action_info_set_options", "A0"), ("action_info_get_options", "Ap0"),
     ("action_info_set_option_list", "Ap1"), ("action_info_get_option_list_count", "Ap"),
     ("action_info_get_option_list_item", "A0p0"), ("action_info_set_bundle_entry_ids", "Ap1"),
     ("action_info_get_bundle_entry_id_count", "Ap"), ("action_info_get_bundle_entry_id", "A0p0"),
     ("action_info_set_working_directory_path", "A0"), ("action_info_get_working_directory_path", "Ap0"),
     ("action_info_set_logging", "A1"), ("action_info_get_logging", "Ap"),
-    ("action_info_set_device_lib_linking", "A1"), ("action_info_set_vfs", "A1"),
     ("get_data_metadata", "Dp"), ("destroy_metadata", "M"), ("get_metadata_kind", "Mp"),
     ("get_metadata_string", "Tp0"), ("get_metadata_map_size", "Mp"), ("iterate_map_metadata", "Mf0"),
     ("metadata_lookup", "Mkp"), ("get_metadata_list_size", "Lp"), ("index_list_metadata", "L0p"),
@@ -166,6 +177,16 @@ const SIGNATURES: &[(&str, &str)] = &[
     ("populate_mangled_names", "Dp"), ("get_mangled_name", "D0p0"), ("populate_name_expression_map", "Dp"),
     ("map_name_expression_to_symbol_name", "Dpk0"), ("lookup_code_object", "Dp0"),
     ("map_elf_virtual_address_to_code_object_offset", "D0ppp"),
+];
+const ONLY_IN_VERSION_2: &[(&str, &str)] =
+    &[("action_info_set_options", "A0"), ("action_info_get_options", "Ap0")];
+#[rustfmt::skip]
+const ONLY_IN_VERSION_3: &[(&str, &str)] = &[
+    ("action_info_set_device_lib_linking", "A1"), ("action_info_set_vfs", "A1"),
+    ("action_info_set_block_sizes", "Ap1"), ("action_info_get_block_sizes_count", "Ap"),
+    ("action_info_get_block_sizes", "A1p"), ("action_info_set_package_entry_ids", "Ap1"),
+    ("action_info_get_package_entry_id_count", "Ap"), ("action_info_get_package_entry_id", "A0p0p0"),
+    ("get_cache_identifier", "p"),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -179,12 +200,9 @@ enum Mistake {
 /// For each argument of each function, every mistake that suits it, with the other arguments sound.
 fn bad_arguments(object: &[u8]) -> Vec<Case> {
     use Mistake::*;
-    let absent = match version().0 {
-        2 => ["action_info_set_device_lib_linking", "action_info_set_vfs"],
-        _ => ["action_info_set_options", "action_info_get_options"],
-    };
+    let own = if version().0 == 2 { ONLY_IN_VERSION_2 } else { ONLY_IN_VERSION_3 };
     let mut cases: Vec<Case> = Vec::new();
-    for &(name, signature) in SIGNATURES.iter().filter(|(name, _)| !absent.contains(name)) {
+    for &(name, signature) in SIGNATURES.iter().chain(own) {
         for (position, letter) in signature.chars().enumerate() {
             let mistakes: &[Mistake] = match letter {
                 _ if name == "destroy_metadata" => &[Destroyed, WrongKind, Garbage],
@@ -234,12 +252,15 @@ fn sound(letter: char, object: &[u8]) -> u64 {
             with_array(&["id"], |ids, count| {
                 must!(action_info_set_bundle_entry_ids(info, ids, count))
             });
+            if version().0 == 3 {
+                must!(action_info_set_package_entry_ids(info, sound('p', object), 1));
+            }
             info
         }
         'M' => get!(get_data_metadata(sound('D', object))).unwrap(),
         'L' => lookup(c"amdhsa.version"),
         'T' => lookup(c"amdhsa.target"),
-        'Y' => get!(symbol_lookup(sound('D', object), c"first")).unwrap(),
+        'Y' => get!(symbol_lookup(sound('D', object), c"saxpy")).unwrap(),
         'Z' => get!(create_symbolizer_info(sound('D', object), callback)).unwrap(),
         'X' => get!(create_disassembly_info(&isa("gfx906"), callback, callback, callback)).unwrap(),
         'p' => Box::into_raw(Box::new([c"-O1".as_ptr(); 32])) as u64,
@@ -262,7 +283,7 @@ fn destroyed(letter: char, object: &[u8]) -> Handle {
         'X' => must!(destroy_disassembly_info(handle)),
         'Y' => {
             let data = sound('D', object);
-            handle = get!(symbol_lookup(data, c"first")).unwrap();
+            handle = get!(symbol_lookup(data, c"saxpy")).unwrap();
             must!(release_data(data));
         }
         _ => must!(destroy_metadata(handle)),
@@ -273,10 +294,9 @@ fn destroyed(letter: char, object: &[u8]) -> Handle {
 
 /// Buffers far larger than the answer get the answer, a NUL, and nothing else.
 fn large_buffers(object: Vec<u8>) -> Vec<Case> {
-    let sized = SIGNATURES.iter().filter(|(name, signature)| {
-        signature.ends_with("p0")
-            && !["lookup_code_object", "action_info_get_options"].contains(name)
-    });
+    let sized = SIGNATURES
+        .iter()
+        .filter(|(name, signature)| signature.ends_with("p0") && *name != "lookup_code_object");
     let case = |&(name, signature): &(&'static str, &'static str)| -> Case {
         let object = object.clone();
         let case = move || {

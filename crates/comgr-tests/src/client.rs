@@ -17,49 +17,54 @@ pub mod kind {
     pub const RELOCATABLE: u32 = 7;
     pub const EXECUTABLE: u32 = 8;
     pub const BYTES: u32 = 9;
+    pub const PACKAGE: u32 = 0xa;
     pub const FATBIN: u32 = 0x10;
     pub const BC_BUNDLE: u32 = 0x12;
     pub const AR_BUNDLE: u32 = 0x13;
     pub const OBJ_BUNDLE: u32 = 0x14;
+    pub const SPIRV: u32 = 0x15;
 }
 
 /// An enumerator's number in versions 2 and 3.
 #[derive(Clone, Copy, Debug)]
-pub struct Numbers(u32, Option<u32>);
+pub struct Numbers(Option<u32>, Option<u32>);
 
 impl Numbers {
     pub fn get(self) -> Option<u32> {
-        if version().0 == 2 { Some(self.0) } else { self.1 }
+        if version().0 == 2 { self.0 } else { self.1 }
     }
 }
 
-pub const NO_LANGUAGE: Numbers = Numbers(0, Some(0));
-pub const OPENCL_1_2: Numbers = Numbers(1, Some(1));
-pub const OPENCL_2_0: Numbers = Numbers(2, Some(2));
-pub const HC: Numbers = Numbers(3, None);
-pub const HIP: Numbers = Numbers(4, Some(3));
-pub const LLVM_IR: Numbers = Numbers(5, Some(4));
+pub const NO_LANGUAGE: Numbers = Numbers(Some(0), Some(0));
+pub const OPENCL_1_2: Numbers = Numbers(Some(1), Some(1));
+pub const OPENCL_2_0: Numbers = Numbers(Some(2), Some(2));
+pub const HC: Numbers = Numbers(Some(3), None);
+pub const HIP: Numbers = Numbers(Some(4), Some(3));
+pub const LLVM_IR: Numbers = Numbers(Some(5), Some(4));
 
-pub const PREPROCESS: Numbers = Numbers(0, Some(0));
-pub const ADD_HEADERS: Numbers = Numbers(1, Some(1));
-pub const TO_BC: Numbers = Numbers(2, Some(2));
-pub const ADD_LIBRARIES: Numbers = Numbers(3, None);
-pub const LINK_BC: Numbers = Numbers(4, Some(3));
-pub const OPTIMIZE: Numbers = Numbers(5, None);
-pub const CODEGEN: Numbers = Numbers(6, Some(4));
-pub const CODEGEN_ASSEMBLY: Numbers = Numbers(7, Some(5));
-pub const LINK_RELOCATABLE: Numbers = Numbers(8, Some(6));
-pub const LINK_EXECUTABLE: Numbers = Numbers(9, Some(7));
-pub const ASSEMBLE: Numbers = Numbers(10, Some(8));
-pub const DISASSEMBLE_RELOCATABLE: Numbers = Numbers(11, Some(9));
-pub const DISASSEMBLE_EXECUTABLE: Numbers = Numbers(12, Some(10));
-pub const DISASSEMBLE_BYTES: Numbers = Numbers(13, Some(11));
-pub const TO_FATBIN: Numbers = Numbers(14, None);
-pub const TO_BC_WITH_LIBRARIES: Numbers = Numbers(15, Some(12));
-pub const TO_RELOCATABLE: Numbers = Numbers(16, Some(13));
-pub const TO_EXECUTABLE: Numbers = Numbers(17, Some(14));
-pub const UNBUNDLE: Numbers = Numbers(18, Some(15));
-pub const SPIRV_ACTIONS: [Numbers; 2] = [Numbers(19, Some(16)), Numbers(19, Some(19))];
+pub const PREPROCESS: Numbers = Numbers(Some(0), Some(0));
+pub const ADD_HEADERS: Numbers = Numbers(Some(1), Some(1));
+pub const TO_BC: Numbers = Numbers(Some(2), Some(2));
+pub const ADD_LIBRARIES: Numbers = Numbers(Some(3), None);
+pub const LINK_BC: Numbers = Numbers(Some(4), Some(3));
+pub const OPTIMIZE: Numbers = Numbers(Some(5), None);
+pub const CODEGEN: Numbers = Numbers(Some(6), Some(4));
+pub const CODEGEN_ASSEMBLY: Numbers = Numbers(Some(7), Some(5));
+pub const LINK_RELOCATABLE: Numbers = Numbers(Some(8), Some(6));
+pub const LINK_EXECUTABLE: Numbers = Numbers(Some(9), Some(7));
+pub const ASSEMBLE: Numbers = Numbers(Some(10), Some(8));
+pub const DISASSEMBLE_RELOCATABLE: Numbers = Numbers(Some(11), Some(9));
+pub const DISASSEMBLE_EXECUTABLE: Numbers = Numbers(Some(12), Some(10));
+pub const DISASSEMBLE_BYTES: Numbers = Numbers(Some(13), Some(11));
+pub const TO_FATBIN: Numbers = Numbers(Some(14), None);
+pub const TO_BC_WITH_LIBRARIES: Numbers = Numbers(Some(15), Some(12));
+pub const TO_RELOCATABLE: Numbers = Numbers(Some(16), Some(13));
+pub const TO_EXECUTABLE: Numbers = Numbers(Some(17), Some(14));
+pub const UNBUNDLE: Numbers = Numbers(Some(18), Some(15));
+pub const SPIRV_TO_RELOCATABLE: Numbers = Numbers(None, Some(0x10));
+pub const UNPACKAGE: Numbers = Numbers(None, Some(0x11));
+pub const SPIRV_TO_BC: Numbers = Numbers(None, Some(0x13));
+pub const TO_SPIRV: Numbers = Numbers(None, Some(0x14));
 
 pub fn version() -> (usize, usize) {
     let mut version = (0, 0);
@@ -69,6 +74,13 @@ pub fn version() -> (usize, usize) {
 
 pub fn read(path: &str) -> Vec<u8> {
     std::fs::read(path).unwrap_or_else(|error| panic!("{path}: {error}"))
+}
+
+/// The manual's sample, as a code object for gfx90a.
+pub fn saxpy() -> Vec<u8> {
+    let bundle = include_bytes!("../../../samples/saxpy.hipfb");
+    let (offset, size) = look_up(data(kind::FATBIN, "", bundle), &["gfx90a"]).unwrap()[0];
+    bundle[offset as usize..][..size as usize].into()
 }
 
 pub fn c_string(text: &str) -> CString {
@@ -243,6 +255,15 @@ pub struct Outcome {
     pub files: Vec<File>,
 }
 
+impl Outcome {
+    /// Requires a failure with no result, whose log has this cause.
+    #[track_caller]
+    pub fn assert_failed(self, status: Status, cause: &str) {
+        assert!(self.status == status && self.log.contains(cause), "{self:?}");
+        assert_eq!(self.files, []);
+    }
+}
+
 /// An action info with logging on.
 pub struct Job(pub Handle);
 
@@ -264,7 +285,8 @@ impl Job {
         }
         let status = comgr!(do_action(action.get().unwrap(), self.0, inputs, results));
         let mut outcome = Outcome { status, log: String::new(), files: Vec::new() };
-        for kind in 1..=kind::OBJ_BUNDLE {
+        let last_kind = if version().0 == 2 { kind::OBJ_BUNDLE } else { kind::SPIRV };
+        for kind in 1..=last_kind {
             for index in 0..get!(action_data_count(results, kind)).unwrap() {
                 let data = get!(action_data_get_data(results, kind, index)).unwrap();
                 let name = text(&fetch!(get_data_name(data)).unwrap());

@@ -5,11 +5,11 @@ use std::thread;
 
 use crate::client::{self, *};
 
-pub fn run(path: &str) {
+pub fn run() {
     // A deadlock ends the process rather than hangs the test.
     // SAFETY: no preconditions.
     unsafe { libc::alarm(120) };
-    let object = client::read(path);
+    let object = saxpy();
     threads_agree_on_shared_objects(&object);
     racing_destroyers_leave_one_winner(&object);
     callbacks_may_destroy_what_called_them(&object);
@@ -19,7 +19,7 @@ fn threads_agree_on_shared_objects(object: &[u8]) {
     let data = data(kind::EXECUTABLE, "in", object);
     let symbolizer = Symbolizer::new(data).unwrap();
     let disassembler = disassembler(&isa("gfx906")).unwrap();
-    let address = get!(symbol_get_info(get!(symbol_lookup(data, c"first")).unwrap(), 5)).unwrap();
+    let address = get!(symbol_get_info(get!(symbol_lookup(data, c"saxpy")).unwrap(), 5)).unwrap();
     let set = get!(create_data_set()).unwrap();
     let answers = || {
         must!(set_data(data, object.len(), object.as_ptr()));
@@ -33,7 +33,7 @@ fn threads_agree_on_shared_objects(object: &[u8]) {
         text
     };
     let alone = answers();
-    assert!(alone.contains("first at ") && alone.ends_with("\ts_endpgm"), "{alone}");
+    assert!(alone.contains("saxpy at ") && alone.ends_with("\ts_endpgm"), "{alone}");
     thread::scope(|scope| {
         for _ in 0..8 {
             scope.spawn(|| (0..100).for_each(|_| assert_eq!(answers(), alone)));
@@ -69,13 +69,23 @@ fn callbacks_may_destroy_what_called_them(object: &[u8]) {
     assert_eq!(keys, [r#""amdhsa.kernels""#, r#""amdhsa.target""#, r#""amdhsa.version""#]);
     assert_eq!(get!(get_metadata_kind(kept)), Err(INVALID_ARGUMENT));
 
+    // Lent nodes of two trees, side by side.
+    let root = get!(get_data_metadata(data)).unwrap();
+    let limits = get!(get_isa_metadata(&isa("gfx906"))).unwrap();
+    let alone = tree(limits);
+    for_each_entry(root, |_, value| {
+        let before = tree(value);
+        for_each_entry(limits, |_, _| assert_eq!(get!(get_metadata_kind(value)).err(), None));
+        assert_eq!([&tree(limits), &tree(value)], [&alone, &before]);
+    });
+
     let mut names = Vec::new();
     for_each_symbol(data, |symbol| {
         comgr!(set_data(data, 1, c"x"));
         comgr!(release_data(data));
         names.push(symbol_name(symbol));
     });
-    assert_eq!(names, [c"counter", c"first", c"first.kd", c"second", c"second.kd"]);
+    assert!(names.len() == 9 && names.contains(&c"saxpy.kd".into()), "{names:?}");
 
     let info = disassembler(&isa("gfx906")).unwrap();
     let mut lines = Vec::new();

@@ -25,11 +25,11 @@ namespace n { __global__ void say(int x) { printf("x is %d\n", x); } }
 const SMALL_KERNEL: &str = "
 template <class T, unsigned N> __global__ void k(T *p) { p[threadIdx.x] = sqrtf(p[blockIdx.x]) * N; }";
 
-struct Program(u64);
+pub struct Program(u64);
 
 impl Program {
     /// The program, or the log of its failure.
-    fn compile(source: &str, expressions: &[&str], options: &[&str]) -> Result<Self, String> {
+    pub fn compile(source: &str, expressions: &[&str], options: &[&str]) -> Result<Self, String> {
         let mut program = 0_u64;
         let (mut header, mut name) = (c"#define SCALE 1.5f".as_ptr(), c"scale.h".as_ptr());
         hiprtc!(CreateProgram(&mut program, &c_string(source), c"mine", 1, &mut header, &mut name));
@@ -57,6 +57,14 @@ impl Program {
         code
     }
 
+    pub fn bitcode(&self) -> Vec<u8> {
+        let mut size = 0_usize;
+        hiprtc!(GetBitcodeSize(self.0, &mut size));
+        let mut bitcode = vec![0_u8; size];
+        hiprtc!(GetBitcode(self.0, bitcode.as_mut_ptr()));
+        bitcode
+    }
+
     fn lowered(&self, expression: &str) -> String {
         let mut name: *const c_char = std::ptr::null();
         hiprtc!(GetLoweredName(self.0, &c_string(expression), &mut name));
@@ -78,6 +86,10 @@ pub fn check(options: &str, folder: &str) {
     }
     let log = Program::compile("__global__ void k() { mistake(); }", &[], &options).err();
     println!("{}", log.expect("a failure"));
+    print_loaded_comgrs();
+}
+
+pub fn print_loaded_comgrs() {
     let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
     let paths = maps.lines().filter_map(|line| line.find('/').map(|start| &line[start..]));
     paths.filter(|path| path.contains("libamd_comgr")).for_each(|path| println!("loaded {path}"));

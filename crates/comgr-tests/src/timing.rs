@@ -21,6 +21,7 @@ pub fn run(job: &str, path: &str, target: &str) -> Cost {
                 walk(root, &mut [0; 1 << 16]);
                 must!(destroy_metadata(root));
             }
+            "unbundle" => unbundle(&bytes, target),
             _ => panic!("no job {job}"),
         });
         must!(release_data(data));
@@ -36,6 +37,20 @@ fn instructions(bytes: &[u8], target: &str) {
     while address < bytes.len() as u64 {
         address += get!(disassemble_instruction(info, address, &mut code)).unwrap_or(4);
     }
+}
+
+/// Asks a compressed bundle for the four IDs that the HIP runtime does.
+fn unbundle(bytes: &[u8], target: &str) {
+    let ids = [
+        &format!("hipv4-amdgcn-amd-amdhsa--{target}"),
+        "hipv4-amdgcn-amd-amdhsa--gfx9-generic",
+        "hipv4-spirv64-amd-amdhsa--amdgcnspirv",
+        "hipv4-spirv64-amd-amdhsa-unknown-amdgcnspirv",
+    ];
+    let job = Job::new(target, NO_LANGUAGE, &[]);
+    with_array(&ids, |ids, count| must!(action_info_set_bundle_entry_ids(job.0, ids, count)));
+    let outcome = job.run(UNBUNDLE, &[File::new(kind::OBJ_BUNDLE, "in", bytes)]);
+    assert!(outcome.files[0].bytes.starts_with(b"\x7fELF"), "{}", outcome.log);
 }
 
 fn symbols(data: Handle) {

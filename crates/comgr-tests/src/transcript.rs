@@ -22,8 +22,17 @@ pub fn bookkeeping(path: &str) {
     data_objects(path);
     data_sets();
     action_info();
-    for name in ["_Z1fv", "__Z1fv", "._Z1fv", "_Z1fv.kd", "_Z1fv\0", "i", "_Z", "_Z1kIfLj16EEvPT_"]
-    {
+    for name in [
+        "_Z1fv",
+        "__Z1fv",
+        "._Z1fv",
+        "___Z1fv_block_invoke",
+        "_Z1fv.kd",
+        "_Z1fv\0",
+        "i",
+        "_Z",
+        "_Z1kIfLj16EEvPT_",
+    ] {
         let plain = get!(demangle_symbol_name(data(kind::BYTES, "", name.as_bytes()))).unwrap();
         show!(get!(get_data_kind(plain)), fetch!(get_data(plain)).map(String::from_utf8));
     }
@@ -288,7 +297,8 @@ fn target_of(file: &File) -> &str {
 
 fn listing(file: &File) {
     let wave64 = file.name.contains("wave64").then_some("-mattr=+wavefrontsize64");
-    let job = Job::new(target_of(file), NO_LANGUAGE, wave64.as_slice());
+    let headers = file.name.starts_with("odd").then_some("-file-headers");
+    let job = Job::new(target_of(file), NO_LANGUAGE, wave64.or(headers).as_slice());
     let files = [file.clone(), File { kind: kind::BYTES, ..file.clone() }];
     for action in [DISASSEMBLE_RELOCATABLE, DISASSEMBLE_EXECUTABLE, DISASSEMBLE_BYTES] {
         let outcome = job.run(action, &files);

@@ -9,7 +9,6 @@ use gpuobj_comgr_abi::{Buffer, Interface, Out, Text, export_interface, guard};
 export_interface!(Interface {
     version: (2, 8),
     last_data_kind: DataKind::OBJ_BUNDLE,
-    has_flat_options: true,
     languages: &[
         Language::None,
         Language::OpenCl12,

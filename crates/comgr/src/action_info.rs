@@ -4,7 +4,7 @@ use bytes::Bytes;
 
 use crate::handle::{HandleKind, HandleTable};
 use crate::isa::IsaName;
-use crate::{Error, Result};
+use crate::{Error, Result, Version};
 
 /// The language of an action's sources.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -46,12 +46,24 @@ enum Options {
     List(Vec<Bytes>),
 }
 
+/// An image to take out of a package.
+#[derive(Clone, Debug)]
+pub struct PackageEntryId {
+    /// Such as `amdgcn-amd-amdhsa`.
+    pub triple: Bytes,
+    /// Such as `gfx90a:xnack+`.
+    pub processor: Bytes,
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {
+    pub version: Version,
     pub isa: Option<IsaName>,
     pub language: Language,
     options: Options,
     pub bundle_entry_ids: Vec<Bytes>,
+    pub package_entry_ids: Vec<PackageEntryId>,
+    pub block_sizes: Vec<usize>,
     pub working_directory: Bytes,
     pub logging: bool,
     pub link_device_libraries: bool,
@@ -87,18 +99,25 @@ fn copy_all(texts: &[&[u8]]) -> Vec<Bytes> {
     texts.iter().map(|text| Bytes::copy_from_slice(text)).collect()
 }
 
-fn item(list: &[Bytes], index: usize) -> Result<Bytes> {
+fn item<T: Clone>(list: &[T], index: usize) -> Result<T> {
     list.get(index).cloned().ok_or_else(|| Error::invalid("the list has no item at that index"))
 }
 
 impl ActionInfo {
-    /// Makes settings with no target, no language, empty flat options and no log.
-    pub fn create() -> Result<Self> {
+    /// Makes settings with no target, no language, no options and no log.
+    pub fn create(version: Version) -> Result<Self> {
+        let options = match version {
+            Version::V2 => Options::Flat(Bytes::new()),
+            Version::V3 => Options::List(Vec::new()),
+        };
         let settings = Settings {
+            version,
             isa: None,
             language: Language::None,
-            options: Options::Flat(Bytes::new()),
+            options,
             bundle_entry_ids: Vec::new(),
+            package_entry_ids: Vec::new(),
+            block_sizes: Vec::new(),
             working_directory: Bytes::new(),
             logging: false,
             link_device_libraries: false,
@@ -123,7 +142,8 @@ impl ActionInfo {
 
     /// Sets the target, such as `amdgcn-amd-amdhsa--gfx90a:xnack+`. An empty name clears it.
     pub fn set_isa_name(self, name: &[u8]) -> Result<()> {
-        let isa = (!name.is_empty()).then(|| IsaName::parse(name)).transpose()?;
+        let version = TABLE.with(self.0, |settings| settings.version)?;
+        let isa = (!name.is_empty()).then(|| IsaName::parse(name, version)).transpose()?;
         TABLE.with(self.0, |settings| settings.isa = isa)
     }
 
@@ -178,6 +198,31 @@ impl ActionInfo {
     /// Sets the entries to unbundle, such as `hip-amdgcn-amd-amdhsa--gfx90a`.
     pub fn set_bundle_entry_ids(self, ids: &[&[u8]]) -> Result<()> {
         TABLE.with(self.0, |settings| settings.bundle_entry_ids = copy_all(ids))
+    }
+
+    /// The number of images to take out of packages.
+    pub fn package_entry_id_count(self) -> Result<usize> {
+        TABLE.with(self.0, |settings| settings.package_entry_ids.len())
+    }
+
+    /// One of the images to take out of packages.
+    pub fn package_entry_id(self, index: usize) -> Result<PackageEntryId> {
+        TABLE.with(self.0, |settings| item(&settings.package_entry_ids, index))?
+    }
+
+    /// Sets the images to take out of packages.
+    pub fn set_package_entry_ids(self, ids: Vec<PackageEntryId>) -> Result<()> {
+        TABLE.with(self.0, |settings| settings.package_entry_ids = ids)
+    }
+
+    /// The workgroup sizes that kernels from SPIR-V get copies for.
+    pub fn block_sizes(self) -> Result<Vec<usize>> {
+        TABLE.with(self.0, |settings| settings.block_sizes.clone())
+    }
+
+    /// Sets the workgroup sizes that kernels from SPIR-V get copies for.
+    pub fn set_block_sizes(self, sizes: &[usize]) -> Result<()> {
+        TABLE.with(self.0, |settings| settings.block_sizes = sizes.to_vec())
     }
 
     /// The folder that is searched for includes first, or nothing.

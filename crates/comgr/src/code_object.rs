@@ -2,15 +2,15 @@
 
 use std::ops::Range;
 
+use gpuobj_object::layout::BUNDLE_MAGIC;
 use gpuobj_object::{CodeObject, bundle_table};
 use gpuobj_target::Feature;
 use object::elf::{ET_DYN, PT_LOAD};
 
 use crate::contents::Contents;
-use crate::isa::IsaName;
-use crate::{Data, DataKind, Error, Result};
+use crate::isa::{IsaName, IsaTarget};
+use crate::{Data, DataKind, Error, Result, Version};
 
-const BUNDLE_MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const DEVICE_ENTRY_PREFIXES: [&[u8]; 3] = [b"hip-", b"hipv4-", b"hcc-"];
 /// The HIP runtime has only a pointer to a program's fat binary. It passes this many bytes of it, and
 /// adds the offsets that it gets to the pointer. So data of exactly this size need hold only the table.
@@ -37,13 +37,18 @@ impl Data {
 
     /// For each ISA name, the bytes of a code object that runs on it. The data is an uncompressed bundle
     /// or one code object. As in comgr, a code object answers only the first open query that it suits.
-    pub fn find_code_objects(self, isas: &[&[u8]]) -> Result<Vec<Option<Range<usize>>>> {
+    pub fn find_code_objects(
+        self,
+        isas: &[&[u8]],
+        version: Version,
+    ) -> Result<Vec<Option<Range<usize>>>> {
         let object = self.object_of(&[DataKind::FATBIN, DataKind::BYTES, DataKind::EXECUTABLE])?;
         let contents = object.contents().map_err(Error::failed)?;
-        let queries: Vec<_> = isas.iter().map(|&name| (name, IsaName::parse(name).ok())).collect();
+        let queries: Vec<_> =
+            isas.iter().map(|&name| (name, IsaName::parse(name, version).ok())).collect();
         let mut found = vec![None; isas.len()];
         for (name, range) in contents.code_objects()? {
-            let built_for = IsaName::parse(&name).ok();
+            let built_for = IsaName::parse(&name, version).ok();
             let suits = |(gpu_name, gpu): &(&[u8], Option<IsaName>)| {
                 *gpu_name == name || built_for.iter().zip(gpu).any(|(code, gpu)| runs_on(code, gpu))
             };
@@ -77,7 +82,9 @@ impl Data {
 /// Stricter than `TargetId::runs_on`: a feature that the GPU's name leaves open doesn't match a stated
 /// one, and a generic target matches only itself. Runtimes ask for the generic name separately.
 fn runs_on(code: &IsaName, gpu: &IsaName) -> bool {
-    let (code, gpu) = (code.target, gpu.target);
+    let (IsaTarget::Gpu(code), IsaTarget::Gpu(gpu)) = (code.target, gpu.target) else {
+        return code.target == gpu.target;
+    };
     let allows = |code, gpu| code == Feature::Any || code == gpu;
     code.processor() == gpu.processor()
         && allows(code.xnack(), gpu.xnack())

@@ -1,13 +1,14 @@
 //! A data object's bytes, with all that has been read from them.
 
 use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use gpuobj_object::{AmdObject, Elf};
 
-use crate::metadata::Document;
-use crate::symbols::SymbolTable;
+use crate::document::Document;
+use crate::symbol_table::SymbolTable;
+use crate::sync::Once;
 use crate::{DataKind, Error, Result};
 
 /// Setting a data object anew replaces its contents as a whole, so nothing here can be out of date, and
@@ -15,10 +16,10 @@ use crate::{DataKind, Error, Result};
 pub(crate) struct Contents {
     pub kind: DataKind,
     pub bytes: Bytes,
-    pub metadata: Once<Arc<Document>>,
-    pub symbols: Once<SymbolTable>,
-    pub mangled_names: Once<Vec<Bytes>>,
-    pub name_expressions: Once<HashMap<Bytes, Bytes>>,
+    metadata: Answer<Arc<Document>>,
+    symbols: Answer<SymbolTable>,
+    pub mangled_names: Answer<Vec<Bytes>>,
+    pub name_expressions: Answer<HashMap<Bytes, Bytes>>,
 }
 
 impl Contents {
@@ -26,10 +27,10 @@ impl Contents {
         Self {
             kind,
             bytes,
-            metadata: Once::new(),
-            symbols: Once::new(),
-            mangled_names: Once::new(),
-            name_expressions: Once::new(),
+            metadata: Answer::new(),
+            symbols: Answer::new(),
+            mangled_names: Answer::new(),
+            name_expressions: Answer::new(),
         }
     }
 
@@ -40,14 +41,23 @@ impl Contents {
     pub(crate) fn code_object(&self) -> Result<AmdObject> {
         AmdObject::parse(self.bytes.clone()).map_err(|error| Error::invalid(error.to_string()))
     }
+
+    pub(crate) fn metadata(&self) -> Result<&Arc<Document>> {
+        let read = || Document::of_object(&self.code_object()?).map_err(Error::into_invalid);
+        self.metadata.get_or_read(|| read().map(Arc::new))
+    }
+
+    pub(crate) fn symbol_table(&self) -> Result<&SymbolTable> {
+        self.symbols.get_or_read(|| SymbolTable::read(&self.elf()?, self.kind))
+    }
 }
 
 /// An answer, or a failure, that is worked out at most once.
-pub(crate) struct Once<T>(OnceLock<Result<T>>);
+pub(crate) struct Answer<T>(Once<Result<T>>);
 
-impl<T> Once<T> {
+impl<T> Answer<T> {
     fn new() -> Self {
-        Self(OnceLock::new())
+        Self(Once::new())
     }
 
     pub(crate) fn get_or_read(&self, read: impl FnOnce() -> Result<T>) -> Result<&T> {

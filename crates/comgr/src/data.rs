@@ -1,49 +1,17 @@
 //! Data objects: named bytes of some kind, shared between their creator and any number of sets.
 
 use std::fs::File;
+use std::io;
 use std::os::unix::fs::FileExt;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
 use bytes::Bytes;
+use memmap2::MmapMut;
 
 use crate::contents::Contents;
-use crate::handle::{HandleKind, HandleTable, lock};
-use crate::{Error, Result};
-
-/// What a data object holds, by comgr's number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct DataKind(u32);
-
-#[expect(missing_docs, reason = "named as in the C header")]
-impl DataKind {
-    pub const SOURCE: Self = Self(0x1);
-    pub const INCLUDE: Self = Self(0x2);
-    pub const PRECOMPILED_HEADER: Self = Self(0x3);
-    pub const LOG: Self = Self(0x5);
-    pub const BC: Self = Self(0x6);
-    pub const RELOCATABLE: Self = Self(0x7);
-    pub const EXECUTABLE: Self = Self(0x8);
-    pub const BYTES: Self = Self(0x9);
-    pub const FATBIN: Self = Self(0x10);
-    pub const AR: Self = Self(0x11);
-    pub const BC_BUNDLE: Self = Self(0x12);
-    pub const AR_BUNDLE: Self = Self(0x13);
-    pub const OBJ_BUNDLE: Self = Self(0x14);
-    pub const SPIRV: Self = Self(0x15);
-}
-
-impl DataKind {
-    /// The kind with this number, in an interface whose highest is `last`. As in comgr, the unnamed
-    /// numbers between `BYTES` and `FATBIN` are kinds too.
-    pub fn from_number(number: u32, last: Self) -> Option<Self> {
-        (1..=last.0).contains(&number).then_some(Self(number))
-    }
-
-    /// The number in the C header.
-    pub fn number(self) -> u32 {
-        self.0
-    }
-}
+use crate::handle::{HandleKind, HandleTable};
+use crate::sync::Lock;
+use crate::{DataKind, Error, Result};
 
 /// The handle of a data object.
 ///
@@ -64,15 +32,15 @@ static TABLE: HandleTable<Entry> = HandleTable::new(HandleKind::Data);
 pub(crate) struct DataObject {
     pub(crate) handle: Data,
     pub(crate) kind: DataKind,
-    name: Mutex<Option<Bytes>>,
-    contents: Mutex<Option<Arc<Contents>>>,
+    name: Lock<Option<Bytes>>,
+    contents: Lock<Option<Arc<Contents>>>,
 }
 
 impl DataObject {
     fn new(kind: DataKind) -> Result<Arc<Self>> {
         let handle = Data(TABLE.insert(Entry { object: Weak::new(), references: Vec::new() })?);
         let object =
-            Arc::new(Self { handle, kind, name: Mutex::default(), contents: Mutex::default() });
+            Arc::new(Self { handle, kind, name: Lock::default(), contents: Lock::default() });
         TABLE.with(handle.0, |entry| entry.object = Arc::downgrade(&object))?;
         Ok(object)
     }
@@ -84,7 +52,7 @@ impl DataObject {
         bytes: impl Into<Bytes>,
     ) -> Result<Arc<Self>> {
         let object = Self::new(kind)?;
-        *lock(&object.name) = Some(name.into());
+        *object.name.lock() = Some(name.into());
         object.fill(bytes.into());
         Ok(object)
     }
@@ -96,21 +64,21 @@ impl DataObject {
     }
 
     pub(crate) fn name(&self) -> Option<Bytes> {
-        lock(&self.name).clone()
+        self.name.lock().clone()
     }
 
     pub(crate) fn contents(&self) -> Result<Arc<Contents>> {
-        lock(&self.contents).clone().ok_or_else(|| Error::invalid("the data object is empty"))
+        self.contents.lock().clone().ok_or_else(|| Error::invalid("the data object is empty"))
     }
 
     /// The bytes, or none if they were never set.
     pub(crate) fn bytes(&self) -> Bytes {
-        lock(&self.contents).as_ref().map(|contents| contents.bytes.clone()).unwrap_or_default()
+        self.contents.lock().as_ref().map(|contents| contents.bytes.clone()).unwrap_or_default()
     }
 
     fn fill(&self, bytes: Bytes) {
         let contents = Arc::new(Contents::new(self.kind, bytes));
-        let _freed_outside_the_lock = lock(&self.contents).replace(contents);
+        let _freed_outside_the_lock = self.contents.lock().replace(contents);
     }
 }
 
@@ -141,7 +109,7 @@ impl Data {
     pub(crate) fn object_of(self, kinds: &[DataKind]) -> Result<Arc<DataObject>> {
         let object = self.object()?;
         if !kinds.contains(&object.kind) {
-            let kind = object.kind.0;
+            let kind = object.kind.number();
             return Err(Error::invalid(format!("data of kind {kind:#x} doesn't suit this call")));
         }
         Ok(object)
@@ -160,7 +128,7 @@ impl Data {
     /// Names it. An object needs a name, if only an empty one, to join a set.
     pub fn set_name(self, name: &[u8]) -> Result<()> {
         let object = self.object()?;
-        *lock(&object.name) = Some(Bytes::copy_from_slice(name));
+        *object.name.lock() = Some(Bytes::copy_from_slice(name));
         Ok(())
     }
 
@@ -175,37 +143,34 @@ impl Data {
         if bytes.is_empty() {
             return Err(Error::invalid("the size is zero"));
         }
-        let mut copy = reserve(bytes.len() as u64)?;
+        let mut copy = Vec::new();
+        copy.try_reserve_exact(bytes.len()).map_err(|_| out_of_memory())?;
         copy.extend_from_slice(bytes);
         object.fill(copy.into());
         Ok(())
     }
 
-    /// Reads `size` bytes at `offset`, or the whole file if `size` is `u64::MAX`. The file's position
-    /// stays where it is.
+    /// Reads `size` bytes at `offset`, where `u64::MAX` stands for the file's size. Past the file's end
+    /// they are zeros. The file's position stays where it is.
     ///
-    /// The bytes are copied: with a mapping, a file that shrinks would end the process.
+    /// The bytes are copied: with a mapping of the file, one that shrinks would end the process.
     pub fn set_from_file(self, file: &File, offset: u64, size: u64) -> Result<()> {
         let object = self.object()?;
-        let metadata = file.metadata().map_err(Error::failed)?;
-        let size = if size == u64::MAX { metadata.len().saturating_sub(offset) } else { size };
-        if metadata.is_file() && offset.saturating_add(size) > metadata.len() {
-            let length = metadata.len();
-            return Err(Error::failed(format!(
-                "{size} bytes at offset {offset} reach past the file's {length} bytes"
-            )));
+        let length = file.metadata().map_err(Error::failed)?.len();
+        let size = if size == u64::MAX { length } else { size };
+        // Fresh pages are zeros, and take no memory until they are written.
+        let pages = usize::try_from(size).ok().and_then(|size| MmapMut::map_anon(size).ok());
+        let mut pages = pages.ok_or_else(out_of_memory)?;
+        match file.read_exact_at(&mut pages, offset) {
+            Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => {
+                return Err(Error::failed(error));
+            }
+            _ => object.fill(Bytes::from_owner(pages)),
         }
-        let mut bytes = reserve(size)?;
-        bytes.resize(size as usize, 0);
-        file.read_exact_at(&mut bytes, offset).map_err(Error::failed)?;
-        object.fill(bytes.into());
         Ok(())
     }
 }
 
-/// An empty buffer with room for `size` bytes. Running out of memory is an error, not an abort.
-fn reserve(size: u64) -> Result<Vec<u8>> {
-    let mut buffer = Vec::new();
-    let reserved = usize::try_from(size).is_ok_and(|size| buffer.try_reserve_exact(size).is_ok());
-    reserved.then_some(buffer).ok_or_else(|| Error::exhausted("out of memory"))
+fn out_of_memory() -> Error {
+    Error::exhausted("out of memory")
 }

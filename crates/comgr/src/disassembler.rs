@@ -3,7 +3,7 @@
 use gpuobj_isa::{Decoder, Formatter};
 
 use crate::isa::IsaName;
-use crate::{Error, Result};
+use crate::{Error, Result, Version};
 
 /// Gives single instructions in LLVM's text. Each is decoded as if it were the first.
 #[derive(Clone, Debug)]
@@ -30,8 +30,8 @@ impl Disassembler {
     pub const READ_SIZE: usize = Decoder::LONGEST;
 
     /// A disassembler for an ISA name, with its default wave size.
-    pub fn new(isa: &[u8]) -> Result<Self> {
-        let decoder = Decoder::new(IsaName::parse(isa)?.target.processor());
+    pub fn new(isa: &[u8], version: Version) -> Result<Self> {
+        let decoder = Decoder::new(IsaName::parse(isa, version)?.gpu()?.processor());
         Ok(Self { decoder, text: [b'\t'; _] })
     }
 

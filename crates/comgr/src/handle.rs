@@ -4,8 +4,7 @@
 //! slot never gives out again. Each slot has a lock of its own, so threads that work on different
 //! objects don't meet.
 
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
-
+use crate::sync::{Lock, Locked, Once, Section};
 use crate::{Error, Result};
 
 const INDEX_BITS: u32 = 26;
@@ -27,11 +26,6 @@ pub enum HandleKind {
     SymbolizerInfo,
 }
 
-/// Locks a mutex whose value stays sound if a holder panics, as all of this crate's do.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 struct Slot<T> {
     /// The serial numbers `first..end` are live.
     first: u64,
@@ -39,7 +33,7 @@ struct Slot<T> {
     value: Option<T>,
 }
 
-type Chunk<T> = Box<[Mutex<Slot<T>>]>;
+type Chunk<T> = Box<[Lock<Slot<T>>]>;
 
 struct Vacancies {
     freed: Vec<usize>,
@@ -49,8 +43,8 @@ struct Vacancies {
 /// The live objects of one kind.
 pub struct HandleTable<T> {
     kind: HandleKind,
-    chunks: [OnceLock<Chunk<T>>; CHUNKS],
-    vacancies: Mutex<Vacancies>,
+    chunks: [Once<Chunk<T>>; CHUNKS],
+    vacancies: Lock<Vacancies>,
 }
 
 /// A run of handles to one value, such as one for each symbol of a table, which lasts until it is
@@ -65,8 +59,8 @@ impl<T> HandleTable<T> {
     pub const fn new(kind: HandleKind) -> Self {
         Self {
             kind,
-            chunks: [const { OnceLock::new() }; CHUNKS],
-            vacancies: Mutex::new(Vacancies { freed: Vec::new(), never_used: 0 }),
+            chunks: [const { Once::new() }; CHUNKS],
+            vacancies: Lock::new(Vacancies { freed: Vec::new(), never_used: 0 }),
         }
     }
 
@@ -105,9 +99,10 @@ impl<T> HandleTable<T> {
 
     /// As [`Self::remove`], but a value that `removable` refuses stays, and is an error.
     pub(crate) fn remove_if(&self, handle: u64, removable: impl FnOnce(&T) -> bool) -> Result<T> {
+        let _one_for_both_locks = Section::enter();
         let value = self.live_slot(handle)?.value.take_if(|value| removable(value));
         let value = value.ok_or_else(|| self.not_live())?;
-        lock(&self.vacancies).freed.push(index(handle));
+        self.vacancies.lock().freed.push(index(handle));
         Ok(value)
     }
 
@@ -116,14 +111,15 @@ impl<T> HandleTable<T> {
         if count >> SERIAL_BITS != 0 {
             return Err(exhausted());
         }
+        let _one_for_both_locks = Section::enter();
         loop {
             let index = self.vacancy().ok_or_else(exhausted)?;
             let (chunk, offset) = locate(index);
             let slots = self.chunks[chunk].get_or_init(|| {
-                let vacant = |_| Mutex::new(Slot { first: 0, end: 0, value: None });
+                let vacant = |_| Lock::new(Slot { first: 0, end: 0, value: None });
                 (0..FIRST_CHUNK << chunk).map(vacant).collect()
             });
-            let mut slot = lock(&slots[offset]);
+            let mut slot = slots[offset].lock();
             let (first, end) = (slot.end, slot.end + count);
             // A slot that has used up its serial numbers is left vacant for good.
             if end >> SERIAL_BITS == 0 {
@@ -135,7 +131,7 @@ impl<T> HandleTable<T> {
     }
 
     fn vacancy(&self) -> Option<usize> {
-        let mut vacancies = lock(&self.vacancies);
+        let mut vacancies = self.vacancies.lock();
         vacancies.freed.pop().or_else(|| {
             let index = vacancies.never_used;
             vacancies.never_used += 1;
@@ -144,12 +140,12 @@ impl<T> HandleTable<T> {
     }
 
     #[inline]
-    fn live_slot(&self, handle: u64) -> Result<MutexGuard<'_, Slot<T>>> {
+    fn live_slot(&self, handle: u64) -> Result<Locked<'_, Slot<T>>> {
         let (chunk, offset) = locate(index(handle));
         self.chunks[chunk]
             .get()
             .filter(|_| handle >> (SERIAL_BITS + INDEX_BITS) == self.kind as u64)
-            .map(|slots| lock(&slots[offset]))
+            .map(|slots| slots[offset].lock())
             .filter(|slot| (slot.first..slot.end).contains(&serial(handle)))
             .ok_or_else(|| self.not_live())
     }
@@ -163,6 +159,12 @@ impl<T> HandleTable<T> {
 impl<T> Lease<T> {
     pub(crate) fn handle(&self, position: usize) -> u64 {
         self.first + ((position as u64) << INDEX_BITS)
+    }
+
+    /// Which of its handles this is. It is past their count for any other handle.
+    #[inline(always)]
+    pub(crate) fn position(&self, handle: u64) -> u64 {
+        handle.wrapping_sub(self.first).rotate_right(INDEX_BITS)
     }
 }
 

@@ -5,9 +5,9 @@
 //! stale or made up gives an `Error`. Each method is one function of the C interface.
 //!
 //! ```
-//! use gpuobj_comgr::{Data, DataKind, MetadataNode, Status};
+//! use gpuobj_comgr::{Data, DataKind, MetadataNode, Status, Version};
 //!
-//! let isa = MetadataNode::of_isa(b"amdgcn-amd-amdhsa--gfx90a")?;
+//! let isa = MetadataNode::of_isa(b"amdgcn-amd-amdhsa--gfx90a", Version::V3)?;
 //! let lds = isa.lookup(b"LocalMemorySize")?;
 //! assert_eq!(lds.with_text(<[u8]>::to_vec)?, b"65536");
 //! lds.destroy()?;
@@ -29,10 +29,14 @@
 mod action;
 mod action_info;
 mod code_object;
+mod compiler;
 mod contents;
 mod data;
+mod data_kind;
 mod data_set;
 mod disassembler;
+mod document;
+mod environment;
 mod error;
 mod handle;
 mod isa;
@@ -40,21 +44,30 @@ mod listing;
 mod log;
 mod metadata;
 mod names;
+mod symbol_table;
 mod symbolizer;
 mod symbols;
+mod sync;
+mod version;
 
 #[doc(hidden)]
 pub use action::Action;
 #[doc(hidden)]
-pub use action_info::{ActionInfo, Language};
+pub use action_info::{ActionInfo, Language, PackageEntryId};
 #[doc(hidden)]
 pub use code_object::FilePlace;
 #[doc(hidden)]
-pub use data::{Data, DataKind};
+pub use compiler::cache_identifier;
+#[doc(hidden)]
+pub use data::Data;
+#[doc(hidden)]
+pub use data_kind::DataKind;
 #[doc(hidden)]
 pub use data_set::DataSet;
 #[doc(hidden)]
 pub use disassembler::{Disassembled, Disassembler};
+#[doc(hidden)]
+pub use document::MetadataKind;
 #[doc(hidden)]
 pub use error::{Error, Result, Status};
 #[doc(hidden)]
@@ -64,8 +77,12 @@ pub use isa::isa_names;
 #[doc(hidden)]
 pub use log::report_failure;
 #[doc(hidden)]
-pub use metadata::{MetadataKind, MetadataNode};
+pub use metadata::MetadataNode;
+#[doc(hidden)]
+pub use symbol_table::{Symbol, SymbolInfo};
 #[doc(hidden)]
 pub use symbolizer::Symbolizer;
 #[doc(hidden)]
-pub use symbols::{Symbol, SymbolInfo};
+pub use sync::{after_fork, before_fork};
+#[doc(hidden)]
+pub use version::Version;

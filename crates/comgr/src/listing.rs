@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Write};
 use std::ops::Range;
 
-use gpuobj_isa::{Decoder, Formatter, Instruction};
+use gpuobj_isa::{Decoded, Decoder, Formatter, Instruction};
 use gpuobj_object::{Elf, Section, SymbolKind};
 use object::elf::SHF_EXECINSTR;
 
-use crate::symbols::name_of;
+use crate::symbol_table::name_of;
 use crate::{Error, Result};
 
 const WORD: usize = 4;
@@ -110,14 +110,13 @@ impl Listing<'_> {
         range: Range<usize>,
     ) -> fmt::Result {
         let mut formatter = Formatter::new();
-        let mut offset = range.start;
-        while offset < range.end {
-            let Ok(instruction) = self.decoder.decode(&bytes[offset..]) else {
+        let start = section.stated_address.wrapping_add(range.start as u64);
+        let is_in_range = |next: &Decoded| next.address.wrapping_sub(start) < range.len() as u64;
+        for next in self.decoder.iter(&bytes[range.start..], start).take_while(is_in_range) {
+            let Decoded { address, bytes, instruction: Ok(instruction), .. } = next else {
                 out.push_str(" <unknown>\n");
-                offset += WORD;
                 continue;
             };
-            let address = section.stated_address.wrapping_add(offset as u64);
             let text = formatter.format(&instruction);
             let label = self.branch_label(section, &instruction, address);
             match label.zip(text.rsplit_once(' ')) {
@@ -127,7 +126,7 @@ impl Listing<'_> {
                 None => write!(out, "\t{text:TEXT_WIDTH$}")?,
             }
             write!(out, "// {address:012X}: ")?;
-            for &word in bytes[offset..][..instruction.size()].as_chunks().0 {
+            for &word in bytes.as_chunks().0 {
                 write!(out, "{:08X} ", u32::from_le_bytes(word))?;
             }
             if let Some(target) = instruction.annotated_target(address).filter(|_| label.is_none())
@@ -135,7 +134,6 @@ impl Listing<'_> {
                 self.annotate(out, section, target)?;
             }
             out.push('\n');
-            offset += instruction.size();
         }
         Ok(())
     }

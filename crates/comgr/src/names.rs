@@ -1,12 +1,12 @@
 //! Mangled names, and the name expressions that hiprtc records.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ffi::CStr;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use gpuobj_compile::bitcode;
+use gpuobj_demangle::demangle;
 use gpuobj_object::{Elf, Relocation};
 
 use crate::contents::Contents;
@@ -20,18 +20,6 @@ const POINTER_SIZE: u64 = 8;
 /// Records may share a text, but not so often that reading them takes longer than this many passes over
 /// the file.
 const MOST_PASSES: usize = 64;
-
-/// As `llvm::demangle`, which also knows a leading dot, and the extra underscore of Mach-O.
-pub(crate) fn demangle(name: &str) -> Cow<'_, str> {
-    let (dot, mangled) = match name.strip_prefix('.') {
-        Some(rest) => (".", rest),
-        None => ("", name.strip_prefix('_').filter(|rest| rest.starts_with('_')).unwrap_or(name)),
-    };
-    match gpuobj_demangle::demangle(mangled) {
-        plain if plain == mangled => name.into(),
-        plain => format!("{dot}{plain}").into(),
-    }
-}
 
 impl Data {
     /// A new object of bytes with the demangled form of the name in this one.

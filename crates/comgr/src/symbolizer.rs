@@ -1,29 +1,25 @@
 //! Addresses in the text of llvm-symbolizer's `--pretty-print`, which comgr hands on.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
 
 use gpuobj_object::{CodeObject, Elf, SymbolKind};
 use gpuobj_symbolize::Location;
 use object::elf::{SHF_ALLOC, STB_LOCAL};
 
-use crate::handle::lock;
-use crate::names::demangle;
+use crate::sync::Section;
 use crate::{Data, DataKind, Error, Result};
 
 const UNKNOWN: &str = "??";
 
 /// Describes the addresses of one code object, which it keeps alive.
-#[derive(Debug)]
 pub struct Symbolizer {
     debug_info: gpuobj_symbolize::Symbolizer,
     /// By value, one for each.
     labels: Vec<Label>,
     /// The names of the `STT_FILE` symbols.
     files: Vec<String>,
-    /// Demangling takes longer than all the rest, and a profiler meets the same names again and again.
-    demangled: Mutex<HashMap<String, Arc<str>>>,
+    /// A profiler meets the same names again and again.
+    demangled: gpuobj_demangle::Cache,
 }
 
 /// A symbol as LLVM's symbolizer sees it. It goes by the value alone, so that one of size 0 reaches past
@@ -45,8 +41,12 @@ impl Symbolizer {
         let kinds = [DataKind::RELOCATABLE, DataKind::EXECUTABLE, DataKind::BYTES];
         let object = data.object_of(&kinds)?.contents()?.code_object()?;
         let debug_info = gpuobj_symbolize::Symbolizer::new(&object).map_err(Error::failed)?;
-        let mut symbolizer =
-            Self { debug_info, labels: Vec::new(), files: Vec::new(), demangled: Mutex::default() };
+        let mut symbolizer = Self {
+            debug_info,
+            labels: Vec::new(),
+            files: Vec::new(),
+            demangled: Default::default(),
+        };
         symbolizer.read_labels(object.elf())?;
         Ok(symbolizer)
     }
@@ -80,15 +80,6 @@ impl Symbolizer {
         before.last().filter(|label| label.size == 0 || address - label.value < label.size)
     }
 
-    fn demangle(&self, name: &str) -> Arc<str> {
-        let known = lock(&self.demangled).get(name).cloned();
-        known.unwrap_or_else(|| {
-            let plain = Arc::from(demangle(name));
-            lock(&self.demangled).insert(name.into(), Arc::clone(&plain));
-            plain
-        })
-    }
-
     fn file_of(&self, label: Option<&Label>) -> Option<&str> {
         Some(&self.files[label?.file?][..]).filter(|file| !file.is_empty())
     }
@@ -96,6 +87,7 @@ impl Symbolizer {
     /// The inline frames of an instruction, innermost first, as lines of `function at file:line:column`.
     /// Where the DWARF is damaged, the symbol table alone answers.
     pub fn code(&self, address: u64) -> String {
+        let _the_caches_have_locks = Section::enter();
         let found = self.debug_info.frames(address).unwrap_or_default().into_iter();
         let mut frames: Vec<_> = found.map(|frame| (frame.function, frame.location)).collect();
         if frames.is_empty() {
@@ -107,7 +99,7 @@ impl Symbolizer {
         for (depth, (function, location)) in frames.into_iter().enumerate() {
             let label = label.filter(|_| depth == outermost);
             let function = label.map(|label| Cow::from(&label.name)).or(function);
-            let function = self.demangle(function.as_deref().unwrap_or(UNKNOWN));
+            let function = self.demangled.get(function.as_deref().unwrap_or(UNKNOWN));
             let (file, line, column) = match location {
                 Some(location) => (location.file, location.line, location.column),
                 None => (self.file_of(label).unwrap_or(UNKNOWN), 0, 0),
@@ -126,6 +118,7 @@ impl Symbolizer {
 
     /// Three lines on the variable at an address: its name, its start and size, and its declaration.
     pub fn data(&self, address: u64) -> String {
+        let _the_caches_have_locks = Section::enter();
         let Some(label) = self.label(address) else {
             return format!("{UNKNOWN}\n0 0\n{UNKNOWN}:?\n\n");
         };
@@ -136,6 +129,6 @@ impl Symbolizer {
             (None, Some(file)) => format!("{file}:0"),
             (None, None) => format!("{UNKNOWN}:?"),
         };
-        format!("{}\n{} {}\n{place}\n\n", self.demangle(&label.name), label.value, label.size)
+        format!("{}\n{} {}\n{place}\n\n", self.demangled.get(&label.name), label.value, label.size)
     }
 }

@@ -15,6 +15,8 @@ struct Library {
     major: u32,
     minor: u32,
     version_scripts: &'static [&'static str],
+    /// Linker scripts that put a function in a second node.
+    aliases: &'static [&'static str],
     include: &'static str,
     package: &'static str,
 }
@@ -24,23 +26,43 @@ const LIBRARIES: [Library; 2] = [
         major: 2,
         minor: 8,
         version_scripts: &["shared.map"],
+        aliases: &["aliases.ld"],
         include: "include/amd_comgr2",
         package: "amd_comgr2",
     },
     Library {
         major: 3,
-        minor: 0,
+        minor: 6,
         version_scripts: &["shared.map", "v3.map"],
+        aliases: &["aliases.ld", "v3-aliases.ld"],
         include: "include",
         package: "amd_comgr",
     },
 ];
 
+/// Builds only libamd_comgr and its headers, which takes no download.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The Cargo profile to build with.
+    #[arg(long, default_value = "release")]
+    profile: String,
+
+    /// An empty folder to lay them out in.
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+}
+
+impl Args {
+    pub fn run(self) -> Result<()> {
+        lay_out(&Build::run(&self.profile)?, &Tree::new(std::path::absolute(self.out)?))
+    }
+}
+
 fn abi_file(path: &str) -> PathBuf {
     workspace().join("crates/comgr-abi").join(path)
 }
 
-pub fn lay_out(build: &Build, tree: &Tree) -> Result<()> {
+pub(super) fn lay_out(build: &Build, tree: &Tree) -> Result<()> {
     for library in &LIBRARIES {
         library.link(build, tree)?;
         library.describe(tree)?;
@@ -61,7 +83,7 @@ impl Library {
         cc.arg("-shared").arg("-o").arg(tree.file(&format!("lib/{}", self.soname()))?);
         cc.arg(format!("-Wl,-soname,{}", self.soname()));
         cc.args(self.version_scripts.iter().map(|script| format!("-Wl,--version-script,{script}")));
-        cc.arg("-Wl,--whole-archive").arg(archive).args(["-Wl,--no-whole-archive", "aliases.ld"]);
+        cc.arg("-Wl,--whole-archive").arg(archive).arg("-Wl,--no-whole-archive").args(self.aliases);
         // `nodelete`, because the host's threads run our thread-local destructors even after `dlclose`.
         cc.arg("-Wl,-z,nodelete,-z,defs,-z,relro,-z,now,-z,noexecstack");
         cc.arg("-Wl,--undefined-version,--gc-sections,--strip-all,--as-needed");

@@ -1,7 +1,7 @@
 //! `cargo xtask dist`: the install tree, and a tarball of it that works wherever it is unpacked.
 
 mod build;
-mod comgr;
+pub mod comgr;
 mod device_libraries;
 mod tree;
 

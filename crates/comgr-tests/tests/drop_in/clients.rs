@@ -1,11 +1,12 @@
 //! Real clients, unchanged.
 
+use std::fs;
 use std::path::Path;
 use std::process::Command;
 
 use testkit::{RunExt, llvm};
 
-use crate::{client, dist, host, ours, quietly, rocm, scratch};
+use crate::{HOST, built, client, dist, host, ours, quietly, rocm, samples, scratch};
 
 /// Requires a code object for the target that has these kernels and needs no other symbol.
 #[track_caller]
@@ -15,6 +16,12 @@ fn assert_loadable(object: &Path, target: &str, kernels: &[&str]) {
     let symbols = llvm("llvm-nm").arg("-D").arg(object).text();
     assert!(!symbols.contains(" U "), "{symbols}");
     assert!(kernels.iter().all(|kernel| symbols.contains(&format!(" {kernel}.kd\n"))), "{symbols}");
+}
+
+#[track_caller]
+fn assert_only_ours_is_loaded(answers: &str) {
+    let mut loaded = answers.lines().filter_map(|line| line.strip_prefix("loaded ")).peekable();
+    assert!(loaded.peek().is_some() && loaded.all(|path| ours(2) == Path::new(path)), "{answers}");
 }
 
 /// The names are those of the Itanium ABI.
@@ -32,11 +39,15 @@ fn check_hiprtc(hiprtc: &mut Command, target: &str, makes_code: bool) {
         assert!(answers.contains(&format!("{expression} = {name}\n")), "{answers}");
     }
     assert!(answers.contains("error: use of undeclared identifier 'mistake'"), "{answers}");
-    let mut loaded = answers.lines().filter_map(|line| line.strip_prefix("loaded ")).peekable();
-    assert!(loaded.peek().is_some() && loaded.all(|path| ours(2) == Path::new(path)), "{answers}");
+    assert_only_ours_is_loaded(&answers);
     if makes_code {
         let object = folder.path().join("kernels.so");
         assert_loadable(&object, target, &LOWERED.map(|(_, name)| name));
+        // `__syncthreads` has a fence, which waits for the store to LDS.
+        let code = llvm("llvm-objdump").arg("-d").arg(&object).text();
+        let before_barrier = code.split_once("s_barrier").unwrap().0;
+        let after_store = before_barrier.rsplit_once("\tds_").unwrap().1;
+        assert!(after_store.contains("lgkmcnt(0)"), "{after_store}");
         let notes = llvm("llvm-readelf").arg("--notes").arg(object).text();
         assert!(notes.contains("hidden_hostcall_buffer"), "printf has no buffer: {notes}");
     }
@@ -57,6 +68,27 @@ fn hiprtc_6_compiles_through_the_unpacked_library() {
 fn hiprtc_5_compiles_through_the_unpacked_library() {
     let mut hiprtc = host(Path::new("libamdhip64.so.5"), &["hiprtc", "--gpu-architecture=gfx906"]);
     check_hiprtc(hiprtc.env("LD_LIBRARY_PATH", dist().join("lib")), "gfx906", true);
+}
+
+#[test]
+#[ignore = "needs HIP 6.3.3 and clang"]
+fn the_hip_runtime_starts_loads_and_links_with_no_variable_but_the_preload() {
+    let folder = scratch("runtime");
+    let preload = format!("{}:{}", built("libstand_in_hsa.so").display(), ours(2).display());
+    let mut program = Command::new(HOST);
+    program.arg(rocm("lib/libamdhip64.so.6")).arg("runtime");
+    program.args(["plain.bundle", "compressed.bundle"].map(|name| samples::folder().join(name)));
+    program.current_dir(&folder).env_clear().env("LD_PRELOAD", preload);
+    assert_only_ours_is_loaded(&quietly(&mut program));
+
+    let [own, plain, compressed, linked] =
+        [0, 1, 2, 3].map(|n| folder.join(format!("loaded-{n}.so")));
+    assert_loadable(&own, "gfx90a", &["__amd_rocclr_fillBufferAligned", "__amd_rocclr_initHeap"]);
+    let entry = fs::read(samples::folder().join("v5-gfx90a.so")).unwrap();
+    assert!(fs::read(plain).unwrap() == entry && fs::read(compressed).unwrap() == entry);
+    assert_loadable(&linked, "gfx90a", &["first"]);
+    // The factor 1234.5 of the other source.
+    assert!(llvm("llvm-objdump").arg("-d").arg(&linked).text().contains("0x449a5000"));
 }
 
 const TINYGRAD: &str = r#"

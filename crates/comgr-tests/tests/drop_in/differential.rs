@@ -136,20 +136,20 @@ fn processors_newer_than_comgr_disassemble_as_in_llvm_22() {
 
 #[test]
 #[ignore = "needs comgr 6.3.3 and LLVM 22"]
-fn the_isas_are_llvm_22s_with_comgrs_metadata() {
+fn version_2_has_comgrs_isas_and_metadata_and_llvm_22s_others() {
     let scenario = ["transcript", "isas"];
     let ours = quietly(&mut host(&ours(2), &scenario));
     let theirs = host(&rocm("lib/libamd_comgr.so.2"), &scenario).text();
-    let is_withdrawn = |line: &&str| line.contains("gfx940") || line.contains("gfx941");
     let mut in_order = ours.lines();
-    for line in theirs.lines().filter(|line| !is_withdrawn(line)) {
+    for line in theirs.lines() {
         assert!(in_order.any(|ours| ours == line), "{line}");
     }
 
     let cpus = llvm("clang").args(["-target", "amdgcn-amd-amdhsa", "--print-supported-cpus"]).run();
     let cpus = String::from_utf8([cpus.stdout, cpus.stderr].concat()).unwrap();
-    let known: BTreeSet<_> =
+    let mut known: BTreeSet<_> =
         cpus.split_whitespace().filter(|name| name.starts_with("gfx")).collect();
+    known.extend(["gfx940", "gfx941"]);
     let names =
         ours.lines().map(|line| &line["amdgcn-amd-amdhsa--".len()..line.find(' ').unwrap()]);
     assert_eq!(names.collect::<BTreeSet<_>>(), known);

@@ -5,9 +5,9 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use testkit::{RunExt, llvm};
+use testkit::RunExt;
 
-use crate::{client, dist, ours, quietly, rocm, samples, scratch};
+use crate::{bare, client, dist, ours, quietly, rocm, samples, scratch};
 
 const CLIENT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/drop_in/client.c");
 const DEBIANS: &str = "/usr/lib/x86_64-linux-gnu/libamd_comgr.so.2";
@@ -15,29 +15,58 @@ const DEBIANS: &str = "/usr/lib/x86_64-linux-gnu/libamd_comgr.so.2";
 /// The functions, as `name@@node` or, where that is not the default node, `name@node`.
 fn exports(library: &Path) -> BTreeSet<String> {
     let symbols = Command::new("nm").args(["-D", "--defined-only"]).arg(library).text();
-    let symbols = symbols.lines().filter(|line| !line.contains(" A amd_comgr_"));
+    let symbols = symbols.lines().filter(|line| !line.contains(" A amd_comgr"));
     symbols.map(|line| line.rsplit(' ').next().unwrap().into()).collect()
 }
 
 #[test]
 #[ignore = "needs comgr 6.3.3"]
-fn the_libraries_export_comgrs_functions_in_their_nodes_and_nothing_else() {
+fn version_2_exports_comgrs_functions_in_their_nodes_and_nothing_else() {
     let mut expected = exports(&rocm("lib/libamd_comgr.so.2"));
     assert_eq!(expected.len(), 64);
     expected.insert("amd_comgr_get_isa_count@amd_comgr_1.8".into());
     assert_eq!(exports(&ours(2)), expected);
+}
 
+/// The nodes after 2.8, as in AMD's version script. `amd_comgr_3.1` is gpuobj 0.1.0's spelling.
+const ADDED_IN_VERSION_3: [&str; 12] = [
+    "action_info_set_device_lib_linking@@amd_comgr_2.9",
+    "action_info_set_vfs@@amd_comgr3.1",
+    "action_info_set_vfs@amd_comgr_3.1",
+    "hotswap_rewrite@@amd_comgr_3.2",
+    "action_info_set_block_sizes@@amd_comgr_3.3",
+    "action_info_get_block_sizes_count@@amd_comgr_3.3",
+    "action_info_get_block_sizes@@amd_comgr_3.3",
+    "hotswap_rewrite_with_options@@amd_comgr_3.4",
+    "action_info_set_package_entry_ids@@amd_comgr_3.5",
+    "action_info_get_package_entry_id_count@@amd_comgr_3.5",
+    "action_info_get_package_entry_id@@amd_comgr_3.5",
+    "get_cache_identifier@@amd_comgr_3.6",
+];
+
+#[test]
+fn version_3_drops_the_flat_options_and_adds_the_nodes_through_3_6() {
+    let mut expected = exports(&bare(2));
     expected.retain(|name| !name.contains("_options@"));
-    expected.insert("amd_comgr_action_info_set_device_lib_linking@@amd_comgr_2.9".into());
-    expected.insert("amd_comgr_action_info_set_vfs@@amd_comgr_3.1".into());
-    assert_eq!(exports(&ours(3)), expected);
+    expected.extend(ADDED_IN_VERSION_3.map(|name| format!("amd_comgr_{name}")));
+    assert_eq!(exports(&bare(3)), expected);
 }
 
 #[test]
-#[ignore = "needs LLVM 22"]
+fn each_header_declares_what_its_library_exports() {
+    for (major, header) in [(2, "amd_comgr2/amd_comgr.h"), (3, "amd_comgr.h")] {
+        let text = declarations(&bare(major).with_file_name("../include").join(header));
+        let mut declared = words_starting_with(&text, "amd_comgr_");
+        declared.retain(|name| text.contains(&format!("{name}(")));
+        let exported = exports(&bare(major));
+        assert_eq!(declared, exported.iter().flat_map(|name| name.split('@').next()).collect());
+    }
+}
+
+#[test]
 fn the_libraries_have_their_sonames_and_need_only_the_c_runtime() {
     for major in [2, 3] {
-        let dynamic = llvm("llvm-readelf").arg("-d").arg(ours(major)).text();
+        let dynamic = Command::new("readelf").env("LC_ALL", "C").arg("-d").arg(bare(major)).text();
         assert!(dynamic.contains(&format!("soname: [libamd_comgr.so.{major}]")), "{dynamic}");
         for needed in dynamic.lines().filter(|line| line.contains("NEEDED")) {
             let runtime = ["[libc.so", "[libm.so", "[libgcc_s.so", "[ld-linux"];
@@ -47,7 +76,7 @@ fn the_libraries_have_their_sonames_and_need_only_the_c_runtime() {
 }
 
 #[test]
-#[ignore = "needs a C compiler"]
+#[ignore = "needs the device libraries"]
 fn the_tree_holds_the_command_the_debug_library_and_the_manual() {
     assert_eq!(
         fs::read_link(dist().join("lib/libamd_comgr.so")).unwrap(),
@@ -96,7 +125,7 @@ fn a_program_built_against_debians_comgr_runs_on_ours_and_is_clean_under_valgrin
 #[test]
 #[ignore = "needs pkg-config and clang"]
 fn pkg_config_finds_each_version() {
-    for (package, version) in [("amd_comgr2", "2.8\n"), ("amd_comgr", "3.0\n")] {
+    for (package, version) in [("amd_comgr2", "2.8\n"), ("amd_comgr", "3.6\n")] {
         let mut pkg_config = Command::new("pkg-config");
         pkg_config.env("PKG_CONFIG_LIBDIR", dist().join("lib/pkgconfig"));
         let flags = pkg_config.args(["--cflags", "--libs", package]).text();
@@ -109,7 +138,7 @@ fn pkg_config_finds_each_version() {
 #[test]
 #[ignore = "needs cmake and clang"]
 fn find_package_gives_version_3_unless_asked_for_2() {
-    for (asked, version) in [("2.4", "2.8\n"), ("", "3.0\n")] {
+    for (asked, version) in [("2.4", "2.8\n"), ("3.2", "3.6\n"), ("", "3.6\n")] {
         let folder = scratch(&format!("cmake{asked}"));
         let project = format!(
             "cmake_minimum_required(VERSION 3.16)\nproject(client C)\n\
@@ -174,7 +203,18 @@ fn the_version_3_header_has_the_numbers_of_tinygrads_bindings() {
     let bindings = testkit::inputs::path("tinygrad/tinygrad/runtime/autogen/comgr_3.py");
     let bindings = fs::read_to_string(bindings).unwrap();
     let text = declarations(&header);
-    for value in values(&header, &words_starting_with(&text, "AMD_COMGR_")).lines() {
-        assert!(bindings.contains(&format!("({value})")), "{value}");
-    }
+    let names = words_starting_with(&text, "AMD_COMGR_");
+    let values = values(&header, &names);
+    let newer = values.lines().filter(|value| !bindings.contains(&format!("({value})")));
+    // The bindings are of 3.0. These are from AMD's later headers.
+    let expected = [
+        "AMD_COMGR_ACTION_COMPILE_SOURCE_TO_SPIRV:=20",
+        "AMD_COMGR_ACTION_LAST:=20",
+        "AMD_COMGR_ACTION_UNPACKAGE:=17",
+        "AMD_COMGR_DATA_KIND_PACKAGE:=10",
+        "AMD_COMGR_HOTSWAP_REWRITE_FLAG_ENTRY_TRAMPOLINES:=1",
+        "AMD_COMGR_HOTSWAP_REWRITE_FLAG_NONE:=0",
+        "AMD_COMGR_HOTSWAP_REWRITE_FLAG_STRICT_MODE:=2",
+    ];
+    assert_eq!(newer.collect::<Vec<_>>(), expected);
 }

@@ -4,14 +4,17 @@
 
 mod clients;
 mod differential;
+mod environment;
 mod install;
+mod interface;
 mod robustness;
 mod samples;
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Once};
 
 use testkit::RunExt;
 
@@ -28,18 +31,41 @@ fn scratch(name: &str) -> PathBuf {
     ROOT.join(name)
 }
 
+/// A file that Cargo builds beside the host.
+fn built(name: &str) -> PathBuf {
+    static BUILD: Once = Once::new();
+    // `cargo xtask` would build its dependencies again, with other features.
+    BUILD.call_once(|| {
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.args(["build", "--workspace"]).current_dir(testkit::inputs::workspace()).text();
+    });
+    Path::new(HOST).with_file_name(name)
+}
+
+fn xtask(task: &str, out: &Path) -> String {
+    Command::new(built("xtask")).args([task, "--profile", "dev", "--out"]).arg(out).text()
+}
+
+/// A library with no device libraries beside it, for the tests that compile nothing. Making it takes no
+/// download.
+fn bare(major: u32) -> PathBuf {
+    static TREE: LazyLock<PathBuf> = LazyLock::new(|| {
+        if std::env::var_os("GPUOBJ_DIST").is_some() {
+            return dist().into();
+        }
+        xtask("comgr", &scratch("bare"));
+        scratch("bare")
+    });
+    TREE.join(format!("lib/libamd_comgr.so.{major}"))
+}
+
 /// The install tree: the tarball, unpacked in a place that the build never heard of.
 fn dist() -> &'static Path {
     static DIST: LazyLock<PathBuf> = LazyLock::new(|| {
         if let Some(tree) = std::env::var_os("GPUOBJ_DIST") {
             return fs::canonicalize(tree).unwrap();
         }
-        // `cargo xtask` would build its dependencies again, with other features.
-        let mut cargo = Command::new(env!("CARGO"));
-        cargo.args(["build", "--workspace"]).current_dir(testkit::inputs::workspace()).text();
-        let mut xtask = Command::new(Path::new(HOST).with_file_name("xtask"));
-        let paths =
-            xtask.args(["dist", "--profile", "dev", "--out"]).arg(scratch("installed")).text();
+        let paths = xtask("dist", &scratch("installed"));
         assert!(scratch("installed").join("lib/libamd_comgr.so").exists());
         let mut tar = Command::new("tar");
         tar.args(["--strip-components=1", "-xf", paths.lines().last().unwrap()]);
@@ -82,4 +108,9 @@ fn quietly(command: &mut Command) -> String {
         output.status
     );
     stdout.into_owned()
+}
+
+fn write_program(path: &Path, text: &str) {
+    fs::write(path, text).unwrap();
+    fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
 }

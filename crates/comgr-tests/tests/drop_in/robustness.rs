@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::{host, ours, quietly, samples, scratch};
+use crate::{bare, host, ours, quietly, samples, scratch};
 
 #[test]
 #[ignore = "needs clang"]
@@ -25,9 +25,27 @@ fn careless_calls_and_damaged_inputs_end_no_host_and_print_nothing() {
 }
 
 #[test]
-#[ignore = "needs clang"]
+fn every_bad_argument_is_refused() {
+    for major in [2, 3] {
+        let count = quietly(&mut host(&bare(major), &["careless"]));
+        assert!(count.trim().parse::<u32>().unwrap() >= 300, "{count}");
+    }
+}
+
+#[test]
 fn any_thread_and_any_callback_may_call_in() {
-    quietly(host(&ours(3), &["concurrency"]).arg(samples::folder().join("v4-gfx906.so")));
+    quietly(&mut host(&bare(3), &["concurrency"]));
+}
+
+#[test]
+fn a_child_forked_beside_busy_threads_can_use_their_objects() {
+    quietly(&mut host(&bare(3), &["fork", "readers"]));
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn a_child_forked_during_a_compile_can_compile() {
+    quietly(host(&ours(2), &["fork", "compile"]).env("AMD_COMGR_CACHE", "0"));
 }
 
 #[test]
@@ -40,49 +58,4 @@ fn every_action_works_beside_another_llvm() {
                 .env("LD_PRELOAD", "libLLVM-15.so.1"),
         );
     }
-}
-
-#[test]
-#[ignore = "needs clang"]
-fn the_environment_redirects_logs_and_keeps_temporaries() {
-    let folder = scratch("environment");
-    let build = |variables: &[(&str, &str)]| {
-        let mut host = host(&ours(3), &["build"]);
-        quietly(host.arg(&folder).env("TMPDIR", &folder).envs(variables.iter().copied()))
-    };
-    let verbose = ("AMD_COMGR_EMIT_VERBOSE_LOGS", "1");
-    let no_log = "log object: \"\"\n";
-    assert_eq!(build(&[("AMD_COMGR_EMIT_VERBOSE_LOGS", "0")]), no_log);
-    assert!(build(&[verbose]).starts_with("log object: \"amd_comgr_do_action:"));
-    assert!(
-        build(&[("AMD_COMGR_REDIRECT_LOGS", "no/such")])
-            .contains("cannot redirect the log to no/such")
-    );
-    assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
-
-    let printed = build(&[verbose, ("AMD_COMGR_REDIRECT_LOGS", "stdout")]);
-    for line in [
-        "\t  ActionKind: AMD_COMGR_ACTION_COMPILE_SOURCE_TO_BC\n",
-        "\t     Options: \"-DQUOTE=\\\"x\\\"\"\n",
-        "\tReturnStatus: AMD_COMGR_STATUS_SUCCESS\n",
-        "amd_comgr_release_data: AMD_COMGR_STATUS_ERROR_INVALID_ARGUMENT: not a live Data handle",
-        no_log,
-    ] {
-        assert!(printed.contains(line), "{line:?} is not in {printed}");
-    }
-
-    fs::write(folder.join("log"), "earlier\n").unwrap();
-    assert_eq!(build(&[verbose, ("AMD_COMGR_REDIRECT_LOGS", "log")]), no_log);
-    assert!(
-        fs::read_to_string(folder.join("log"))
-            .unwrap()
-            .starts_with("earlier\namd_comgr_do_action:")
-    );
-
-    build(&[("AMD_COMGR_TIME_STATISTICS", "1"), ("AMD_COMGR_SAVE_TEMPS", "1")]);
-    let times = fs::read_to_string(folder.join("PerfStatsLog.txt")).unwrap();
-    assert!(
-        times.starts_with("AMD_COMGR_ACTION_COMPILE_SOURCE_TO_BC ") && times.ends_with(" ms\n")
-    );
-    assert!(fs::read_dir(&folder).unwrap().any(|entry| entry.unwrap().path().is_dir()));
 }

@@ -2,33 +2,25 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::sync::LazyLock;
 
-use gpuobj_compile::{Compiler, Emit, Job, Language, Output};
+use gpuobj_compile::{Emit, Job, Language, Output};
 use gpuobj_target::TargetId;
 
-use super::libraries::OPENCL_HEADER;
-use super::{Action, Input, Run};
-use crate::{DataKind, Error, Result, log};
+use super::run::{Input, Run};
+use crate::compiler::compiler;
+use crate::isa::IsaTarget;
+use crate::log::Level;
+use crate::{DataKind, Error, Result, environment};
 
+/// What stands for the precompiled OpenCL header. clang declares the built-in functions by itself, which
+/// is faster than loading them, but clients count and pass on this object.
+pub(super) const OPENCL_HEADER: &[u8] = b"/* The compiler declares OpenCL's built-ins itself. */\n";
 /// LLVM IR comes as either kind.
 const TRANSLATION_UNITS: &[DataKind] = &[DataKind::SOURCE, DataKind::BC];
 const BITCODE_HOLDERS: &[DataKind] =
     &[DataKind::BC, DataKind::BC_BUNDLE, DataKind::AR, DataKind::AR_BUNDLE];
 /// The options that name a fat binary's targets.
 const TARGET_OPTIONS: [&str; 3] = ["--offload-arch=", "--cuda-gpu-arch=", "--amdgpu-target="];
-
-/// The one compiler of the process, which reads the environment when it is first needed.
-pub(super) fn compiler() -> &'static Compiler {
-    static COMPILER: LazyLock<Compiler> = LazyLock::new(Compiler::from_env);
-    &COMPILER
-}
-
-impl Input {
-    pub(super) fn for_compiler(&self) -> gpuobj_compile::Input<'_> {
-        gpuobj_compile::Input::new(&self.label, &self.bytes)
-    }
-}
 
 impl Run {
     pub(super) fn language(&self) -> Result<Language> {
@@ -63,24 +55,27 @@ impl Run {
             Emit::Relocatable => (DataKind::RELOCATABLE, ".o"),
             _ => (DataKind::EXECUTABLE, ".so"),
         };
-        let mut options = self.options()?;
-        let is_final =
-            matches!(self.action, Action::BitcodeToRelocatable | Action::CompileToRelocatable);
-        // LLVM refuses an option that is given twice.
-        if is_final && !options.iter().any(|option| option.contains("-amdgpu-internalize-symbols"))
-        {
-            options.splice(..0, ["-mllvm", "-amdgpu-internalize-symbols"]);
-        }
+        let is_for_spirv = self.settings.isa.as_ref().is_some_and(|i| i.target == IsaTarget::Spirv)
+            && language == Language::Hip
+            && matches!(emit, Emit::Preprocessed | Emit::Bitcode);
+        let options = self.compile_options(language)?;
         self.warn_of_precompiled_headers();
         for input in self.inputs_of(TRANSLATION_UNITS) {
-            let output = self.with_job(&options, |job| {
-                compiler().compile(
-                    &job.device_libraries(with_libraries),
-                    input.for_compiler(),
-                    language,
-                    emit,
-                )
-            })?;
+            let source = input.for_compiler();
+            let output = if is_for_spirv {
+                self.with_job_for(None, &options, |job| {
+                    compiler().compile_for_spirv(&job, source, emit)
+                })?
+            } else {
+                self.with_job(&options, |job| {
+                    compiler().compile(
+                        &job.device_libraries(with_libraries),
+                        source,
+                        language,
+                        emit,
+                    )
+                })?
+            };
             self.emit(kind, input.name_with(suffix), output)?;
         }
         Ok(())
@@ -89,8 +84,9 @@ impl Run {
     /// The targets are those in the options, or else the one of the ISA name.
     pub(super) fn compile_to_fat_binary(&self) -> Result<()> {
         let language = self.hip_only()?;
-        let (mut targets, mut options) = (Vec::<TargetId>::new(), Vec::new());
-        for option in self.options()? {
+        let mut targets = Vec::<TargetId>::new();
+        let mut options = Vec::new();
+        for option in self.compile_options(language)? {
             match TARGET_OPTIONS.iter().find_map(|prefix| option.strip_prefix(prefix)) {
                 Some(names) => {
                     for name in names.split(',') {
@@ -121,15 +117,15 @@ impl Run {
 
     pub(super) fn link_to_relocatable(&self) -> Result<()> {
         let inputs = self.compiler_inputs(&[DataKind::RELOCATABLE]);
-        let output =
-            self.with_job(&self.options()?, |job| compiler().link_relocatable(&job, &inputs))?;
+        let options: Vec<String> = self.options()?.into_iter().map(String::from).collect();
+        let output = self.with_job(&options, |job| compiler().link_relocatable(&job, &inputs))?;
         self.emit(DataKind::RELOCATABLE, "a.o", output)
     }
 
     pub(super) fn link_to_executable(&self) -> Result<()> {
         let inputs = self.compiler_inputs(&[DataKind::RELOCATABLE]);
-        let output =
-            self.with_job(&self.options()?, |job| compiler().link_executable(&job, &inputs))?;
+        let options = self.driver_options()?;
+        let output = self.with_job(&options, |job| compiler().link_executable(&job, &inputs))?;
         self.emit(DataKind::EXECUTABLE, "a.so", output)
     }
 
@@ -138,42 +134,49 @@ impl Run {
     }
 
     /// Runs a step with the action's target and includes, and moves its diagnostics to the log.
-    fn with_job(
+    pub(super) fn with_job(
         &self,
-        options: &[&str],
+        options: &[String],
         step: impl FnOnce(Job) -> Result<Output, gpuobj_compile::Error>,
     ) -> Result<Vec<u8>> {
-        let trace = |line: &str| self.log(line);
-        let mut job = Job::new().options(options.iter().copied()).keep_temps(log::save_temps());
+        let target = self.settings.isa.as_ref().map(|isa| isa.gpu()).transpose()?;
+        self.with_job_for(target, options, step)
+    }
+
+    /// As [`Self::with_job`], but whatever the ISA name is.
+    pub(super) fn with_job_for(
+        &self,
+        target: Option<TargetId>,
+        options: &[String],
+        step: impl FnOnce(Job) -> Result<Output, gpuobj_compile::Error>,
+    ) -> Result<Vec<u8>> {
+        let trace = |line: &str| self.log.add(line);
+        let keeps_temps = environment::saves_temps() || self.saves_llvm_temps();
+        let mut job = Job::new().options(options).keep_temps(keeps_temps);
         // One source may include another.
         let sources = Some(self.compiler_inputs(&[DataKind::SOURCE])).filter(|all| all.len() > 1);
         let includes =
             sources.into_iter().flatten().chain(self.compiler_inputs(&[DataKind::INCLUDE]));
         job = includes.fold(job, Job::include);
-        if let Some(isa) = &self.settings.isa {
-            job = job.target(isa.target);
+        if let Some(target) = target {
+            job = job.target(target);
         }
         if !self.settings.working_directory.is_empty() {
             job = job.search(OsStr::from_bytes(&self.settings.working_directory));
         }
-        if log::verbose() {
+        if self.log.shows(Level::Info) {
             job = job.trace(&trace);
         }
         let output = step(job).map_err(|error| self.tool_failed(&error))?;
-        self.log(&output.log);
+        self.log.add(&output.log);
         Ok(output.bytes)
-    }
-
-    pub(super) fn tool_failed(&self, error: &gpuobj_compile::Error) -> Error {
-        self.log(error.log());
-        Error::failed(error)
     }
 
     /// A precompiled header suits only the clang that made it, and which one runs here isn't fixed.
     fn warn_of_precompiled_headers(&self) {
         let headers = self.inputs_of(&[DataKind::PRECOMPILED_HEADER]);
         for header in headers.filter(|header| header.bytes != OPENCL_HEADER) {
-            self.log(&format!("warning: the precompiled header {} is not used", header.label));
+            self.log.warn(format_args!("the precompiled header {} is not used", header.label));
         }
     }
 }

@@ -4,7 +4,7 @@ use gpuobj_isa::Decoder;
 use gpuobj_object::{AmdObject, CodeObject};
 use gpuobj_target::WaveSize;
 
-use super::Run;
+use super::run::Run;
 use crate::{DataKind, Error, Result, listing};
 
 impl Run {
@@ -22,12 +22,16 @@ impl Run {
     }
 }
 
-/// Of objdump's options, only those that change how instructions decode are known.
+/// Of objdump's options, those that change how instructions decode are known.
 fn apply_option(decoder: Decoder, option: &str) -> Result<Decoder> {
+    // comgr takes this, and prints no more than the line on the file's format that it always does.
+    if ["-f", "-file-headers", "--file-headers"].contains(&option) {
+        return Ok(decoder);
+    }
     let unsupported = || {
         Error::invalid(format!(
-            "the option {option:?} is unsupported: disassembling takes only -mattr=, \
-             with wavefrontsize32, wavefrontsize64 or real-true16"
+            "the option {option:?} is unsupported: disassembling takes only -file-headers, \
+             and -mattr= with wavefrontsize32, wavefrontsize64 or real-true16"
         ))
     };
     let features = option.strip_prefix("-mattr=").or(option.strip_prefix("--mattr="));

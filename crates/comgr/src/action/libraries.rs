@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 
-use gpuobj_compile::{Language, LibraryOptions};
+use gpuobj_compile::{Emit, Input, Language, LibraryOptions};
+use memchr::memmem;
 
-use super::Run;
-use super::compile::compiler;
+use super::compile::OPENCL_HEADER;
+use super::old_fence;
+use super::run::Run;
+use crate::compiler::compiler;
 use crate::{DataKind, Error, Result};
-
-/// What stands for the precompiled OpenCL header. clang declares the built-in functions by itself, which
-/// is faster than loading them, but clients count and pass on this object.
-pub(super) const OPENCL_HEADER: &[u8] = b"/* The compiler declares OpenCL's built-ins itself. */\n";
 
 impl Run {
     fn pass_inputs_on(&self) -> Result<()> {
@@ -38,7 +37,24 @@ impl Run {
         for (name, bitcode) in libraries.map_err(|error| self.tool_failed(&error))? {
             self.emit(DataKind::BC, name, bitcode)?;
         }
-        Ok(())
+        self.add_old_fence()
+    }
+
+    fn add_old_fence(&self) -> Result<()> {
+        // Bitcode has its symbols' names as plain text.
+        let mut modules = self.inputs_of(&[DataKind::BC]);
+        if !modules.any(|module| memmem::find(&module.bytes, old_fence::NAME.as_bytes()).is_some())
+        {
+            return Ok(());
+        }
+        // The optimizer would drop a function that nothing calls yet.
+        let options = ["-Xclang", "-disable-llvm-passes"].map(String::from);
+        let text = old_fence::module();
+        let bitcode = self.with_job(&options, |job| {
+            let module = Input::new("fence.ll", text.as_bytes());
+            compiler().compile(&job, module, Language::LlvmIr, Emit::Bitcode)
+        })?;
+        self.emit(DataKind::BC, "fence.bc", bitcode)
     }
 
     fn library_options(&self) -> Result<LibraryOptions> {

@@ -2,145 +2,50 @@
 
 mod compile;
 mod disassemble;
+mod kind;
 mod libraries;
+mod old_fence;
+mod options;
+mod run;
+mod spirv;
 mod unbundle;
+mod unpackage;
 
-use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use bytes::Bytes;
+use gpuobj_compile::{Emit, Language};
 
-use crate::action_info::Settings;
-use crate::data::DataObject;
-use crate::handle::lock;
-use crate::{ActionInfo, DataKind, DataSet, Error, Result, Status, log};
-
-/// Every action of either major version. The C header says what each takes and gives.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-#[expect(missing_docs, reason = "the names say it")]
-pub enum Action {
-    Preprocess,
-    AddPrecompiledHeaders,
-    CompileToBitcode,
-    AddDeviceLibraries,
-    LinkBitcode,
-    OptimizeBitcode,
-    BitcodeToRelocatable,
-    BitcodeToAssembly,
-    LinkToRelocatable,
-    LinkToExecutable,
-    Assemble,
-    DisassembleRelocatable,
-    DisassembleExecutable,
-    DisassembleBytes,
-    CompileToFatBinary,
-    CompileWithDeviceLibraries,
-    CompileToRelocatable,
-    CompileToExecutable,
-    Unbundle,
-    SpirvToRelocatable,
-    SpirvToBitcode,
-}
-
-/// An input, as it was when the action began.
-struct Input {
-    object: Arc<DataObject>,
-    /// The name as tools and logs show it.
-    label: String,
-    name: Bytes,
-    bytes: Bytes,
-}
-
-/// One run of an action. It works on copies, so it holds no lock on any handle.
-struct Run {
-    action: Action,
-    settings: Settings,
-    inputs: Vec<Input>,
-    results: DataSet,
-    /// Shared, since the compiler traces its commands from several threads.
-    log: Mutex<String>,
-}
+pub use self::kind::Action;
+use self::run::Run;
+use crate::log::{self, Level};
+use crate::{ActionInfo, DataKind, DataSet, Error, Result, Status};
 
 impl Action {
     /// Runs the action and adds what it makes to `results`, the log too if `info` asks for one.
     pub fn run(self, info: ActionInfo, inputs: DataSet, results: DataSet) -> Result<()> {
-        let settings = info.settings()?;
-        let inputs = inputs.members()?.into_iter().map(Input::new).collect();
-        results.extend([])?;
-        let run = Run { action: self, settings, inputs, results, log: Mutex::default() };
-
-        let verbose = log::verbose();
-        if verbose {
-            run.log(&run.describe());
-        }
+        let run = Run::new(self, info, inputs, results)?;
+        run.log.note(Level::Debug, || run.describe());
         let start = Instant::now();
         let outcome = run.dispatch();
         if let Err(error) = &outcome {
-            run.log(&format!("error: {error}"));
+            run.log.note(Level::Error, || format!("error: {error}"));
         }
-        if let Err(error) = log::record_time(self.name(), start.elapsed()) {
-            run.log(&format!("warning: cannot write the time statistics: {error}"));
+        if let Err(error) = log::record_time(self.name(), start.elapsed(), run.settings.version) {
+            run.log.warn(format_args!("cannot write the time statistics: {error}"));
         }
-        if verbose {
-            let status = outcome.as_ref().map_or_else(Error::status, |()| Status::Success);
-            run.log(&format!("\tReturnStatus: {}\n\n", status.name()));
-        }
+        let status = outcome.as_ref().map_or_else(Error::status, |()| Status::Success);
+        run.log.note(Level::Debug, || format!("\tReturnStatus: {}\n\n", status.name()));
 
-        let log = log::deliver(std::mem::take(&mut lock(&run.log)));
+        let log = run.log.deliver();
         if run.settings.logging {
             run.emit(DataKind::LOG, "comgr.log", log)?;
         }
         outcome
     }
-
-    /// The name of the enumerator in the C header.
-    fn name(self) -> &'static str {
-        match self {
-            Self::Preprocess => "AMD_COMGR_ACTION_SOURCE_TO_PREPROCESSOR",
-            Self::AddPrecompiledHeaders => "AMD_COMGR_ACTION_ADD_PRECOMPILED_HEADERS",
-            Self::CompileToBitcode => "AMD_COMGR_ACTION_COMPILE_SOURCE_TO_BC",
-            Self::AddDeviceLibraries => "AMD_COMGR_ACTION_ADD_DEVICE_LIBRARIES",
-            Self::LinkBitcode => "AMD_COMGR_ACTION_LINK_BC_TO_BC",
-            Self::OptimizeBitcode => "AMD_COMGR_ACTION_OPTIMIZE_BC_TO_BC",
-            Self::BitcodeToRelocatable => "AMD_COMGR_ACTION_CODEGEN_BC_TO_RELOCATABLE",
-            Self::BitcodeToAssembly => "AMD_COMGR_ACTION_CODEGEN_BC_TO_ASSEMBLY",
-            Self::LinkToRelocatable => "AMD_COMGR_ACTION_LINK_RELOCATABLE_TO_RELOCATABLE",
-            Self::LinkToExecutable => "AMD_COMGR_ACTION_LINK_RELOCATABLE_TO_EXECUTABLE",
-            Self::Assemble => "AMD_COMGR_ACTION_ASSEMBLE_SOURCE_TO_RELOCATABLE",
-            Self::DisassembleRelocatable => "AMD_COMGR_ACTION_DISASSEMBLE_RELOCATABLE_TO_SOURCE",
-            Self::DisassembleExecutable => "AMD_COMGR_ACTION_DISASSEMBLE_EXECUTABLE_TO_SOURCE",
-            Self::DisassembleBytes => "AMD_COMGR_ACTION_DISASSEMBLE_BYTES_TO_SOURCE",
-            Self::CompileToFatBinary => "AMD_COMGR_ACTION_COMPILE_SOURCE_TO_FATBIN",
-            Self::CompileWithDeviceLibraries => {
-                "AMD_COMGR_ACTION_COMPILE_SOURCE_WITH_DEVICE_LIBS_TO_BC"
-            }
-            Self::CompileToRelocatable => "AMD_COMGR_ACTION_COMPILE_SOURCE_TO_RELOCATABLE",
-            Self::CompileToExecutable => "AMD_COMGR_ACTION_COMPILE_SOURCE_TO_EXECUTABLE",
-            Self::Unbundle => "AMD_COMGR_ACTION_UNBUNDLE",
-            Self::SpirvToRelocatable => "AMD_COMGR_ACTION_COMPILE_SPIRV_TO_RELOCATABLE",
-            Self::SpirvToBitcode => "AMD_COMGR_ACTION_TRANSLATE_SPIRV_TO_BC",
-        }
-    }
-}
-
-impl Input {
-    fn new(object: Arc<DataObject>) -> Self {
-        let name = object.name().unwrap_or_default();
-        let label = String::from_utf8_lossy(&name).into_owned();
-        Self { label, name, bytes: object.bytes(), object }
-    }
-
-    /// The name of what an action makes of this input.
-    fn name_with(&self, suffix: &str) -> Vec<u8> {
-        [&self.name, suffix.as_bytes()].concat()
-    }
 }
 
 impl Run {
     fn dispatch(&self) -> Result<()> {
-        use gpuobj_compile::{Emit, Language};
-
         let on_request = self.settings.link_device_libraries;
         match self.action {
             Action::Preprocess => self.compile(self.language()?, Emit::Preprocessed, false),
@@ -166,41 +71,10 @@ impl Run {
             Action::DisassembleExecutable => self.disassemble(DataKind::EXECUTABLE),
             Action::DisassembleBytes => self.disassemble(DataKind::BYTES),
             Action::Unbundle => self.unbundle(),
-            Action::SpirvToRelocatable | Action::SpirvToBitcode => {
-                Err(Error::failed(format!("{} is unsupported", self.action.name())))
-            }
-        }
-    }
-
-    fn inputs_of<'a>(&'a self, kinds: &'a [DataKind]) -> impl Iterator<Item = &'a Input> {
-        self.inputs.iter().filter(|input| kinds.contains(&input.object.kind))
-    }
-
-    fn target(&self) -> Result<gpuobj_target::TargetId> {
-        let isa = self.settings.isa.as_ref();
-        isa.map(|isa| isa.target).ok_or_else(|| Error::invalid("the action needs an ISA name"))
-    }
-
-    fn raw_options(&self) -> Vec<&[u8]> {
-        self.settings.options(if self.action == Action::AddDeviceLibraries { b',' } else { b' ' })
-    }
-
-    fn options(&self) -> Result<Vec<&str>> {
-        let text = |option: &[u8]| format!("the option {} is not UTF-8", option.escape_ascii());
-        let options = self.raw_options().into_iter();
-        options.map(|o| str::from_utf8(o).map_err(|_| Error::invalid(text(o)))).collect()
-    }
-
-    fn emit(&self, kind: DataKind, name: impl Into<Bytes>, bytes: impl Into<Bytes>) -> Result<()> {
-        self.results.extend([DataObject::filled(kind, name, bytes)?])
-    }
-
-    /// Adds whole lines to the log.
-    fn log(&self, text: &str) {
-        let mut log = lock(&self.log);
-        log.push_str(text);
-        if !text.is_empty() && !text.ends_with('\n') {
-            log.push('\n');
+            Action::Unpackage => self.unpackage(),
+            Action::CompileToSpirv => self.compile_to_spirv(),
+            Action::SpirvToBitcode => self.translate_spirv(),
+            Action::SpirvToRelocatable => self.compile_spirv(),
         }
     }
 

@@ -50,6 +50,7 @@ impl Span {
         Ok(Self(range.start as u32, end))
     }
 
+    #[inline]
     fn range(self) -> Range<usize> {
         self.0 as usize..self.1 as usize
     }
@@ -112,6 +113,19 @@ impl Metadata {
         ((id.0 as usize) < self.slots.len()).then_some(Node { tree: self, id })
     }
 
+    /// The number of its nodes. Each has an [index](Node::index) below it.
+    #[doc(hidden)]
+    pub fn node_count(&self) -> usize {
+        self.slots.len()
+    }
+
+    /// The node with this index.
+    #[doc(hidden)]
+    #[inline]
+    pub fn node_at(&self, index: usize) -> Option<Node<'_>> {
+        (index < self.slots.len()).then_some(Node { tree: self, id: NodeId(index as u32) })
+    }
+
     fn push_text(&mut self, text: &str) -> Result<Slot> {
         self.text.push_str(text);
         Span::new(self.text.len() - text.len()..self.text.len()).map(Slot::String)
@@ -147,6 +161,35 @@ impl<'a> Node<'a> {
     #[inline]
     pub fn id(self) -> NodeId {
         self.id
+    }
+
+    /// Its place in the tree, as a small number.
+    #[doc(hidden)]
+    #[inline]
+    pub fn index(self) -> usize {
+        self.id.0 as usize
+    }
+
+    /// Whether it is a map.
+    #[doc(hidden)]
+    #[inline]
+    pub fn is_map(self) -> bool {
+        matches!(self.slot(), Slot::Map(_))
+    }
+
+    /// Whether it is a list.
+    #[doc(hidden)]
+    #[inline]
+    pub fn is_list(self) -> bool {
+        matches!(self.slot(), Slot::List(_))
+    }
+
+    /// As [`Node::as_str`], but without looking at the text.
+    #[doc(hidden)]
+    #[inline]
+    pub fn as_bytes(self) -> Option<&'a [u8]> {
+        let Slot::String(span) = self.slot() else { return None };
+        self.tree.text.as_bytes().get(span.range())
     }
 
     /// Its type, with a scalar's value.
@@ -204,6 +247,7 @@ impl<'a> Node<'a> {
     }
 
     /// The number, if it is an integer from 0 up.
+    #[inline]
     pub fn as_u64(self) -> Option<u64> {
         if let Slot::Unsigned(number) = self.slot() { Some(number) } else { None }
     }
