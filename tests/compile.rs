@@ -163,7 +163,7 @@ fn mistakes_on_the_command_line_are_named() {
         ("k.cl -t gfx9oa -o out", "gfx90a"),
         ("k.txt -t gfx90a -o out", "k.txt: its name doesn't tell its language"),
         ("absent.cl -t gfx90a -o out", "absent.cl"),
-        ("k.cl -t gfx90a -o ./k.cl", "both a source and the output"),
+        ("k.cl -t gfx90a -o ./k.cl", "is the input"),
         ("k.cl -t gfx90a -o out", "no clang was found in LLVM_PATH (/no/llvm)"),
     ] {
         let error =

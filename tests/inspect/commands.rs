@@ -177,7 +177,7 @@ fn a_pasted_list_of_targets_is_taken() {
         let checked = rows(gpuobj("check", saxpy()).args(["--gpu", list]));
         assert_eq!(column(&checked, "gpu"), ["gfx90a", "gfx942"]);
     }
-    failure(gpuobj("check", saxpy()).arg("--gpu=,").run(), &["names no GPU"]);
+    failure(gpuobj("check", saxpy()).arg("--gpu=,").run(), &["no GPU is named"]);
 }
 
 #[test]

@@ -3,12 +3,13 @@
 mod commands;
 mod input;
 mod output;
-mod parallel;
+mod signals;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 
 fn main() -> ExitCode {
+    signals::explain_truncation();
     output::exit_status(commands::Cli::parse().run())
 }

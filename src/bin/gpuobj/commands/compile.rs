@@ -6,13 +6,14 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
+use gpuobj::{OutputFile, Source, pasted};
 use gpuobj_compile::{Compiler, Emit, Input, Job, Language};
 use gpuobj_target::TargetId;
 use signal_hook::consts::SIGINT;
 use signal_hook::flag;
 
-use crate::input::{Source, target_names};
+use crate::input::opener;
 use crate::output;
 
 /// Compile OpenCL, HIP, LLVM IR or assembly to a code object, with the installed clang and lld
@@ -87,11 +88,11 @@ enum SourceLanguage {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let targets: Vec<TargetId> =
-            target_names(&self.targets).map(str::parse).collect::<Result<_, _>>()?;
+        let targets = pasted::gpus(&self.targets).context("--target")?;
         let emit = self.emit(&targets)?;
         let files: Vec<Source> =
-            self.sources.iter().map(|path| Source::open(path)).collect::<Result<_>>()?;
+            self.sources.iter().map(|path| opener().source(path)).collect::<Result<_, _>>()?;
+        let output = OutputFile::new(&self.output, &files, opener().reporter())?;
         let sources = self.sources.iter().zip(&files).map(|(path, file)| self.source(path, file));
         let sources: Vec<_> = sources.collect::<Result<_>>()?;
 
@@ -107,21 +108,13 @@ impl Args {
         })?;
         print_log(result.as_ref().map_or_else(|error| error.log(), |compiled| &compiled.log));
 
-        let bytes = result?.bytes;
-        if self.output == Path::new("-") {
-            let mut out = output::stdout();
-            out.write_all(&bytes)?;
-            out.flush()?;
-        } else {
-            output::write_file(&self.output, |out| Ok(out.write_all(&bytes)?))?;
-        }
+        output.write_bytes(&result?.bytes)?;
         Ok(ExitCode::SUCCESS)
     }
 
     /// What to make for the one target, or `None` for a fat binary.
     fn emit(&self, targets: &[TargetId]) -> Result<Option<Emit>> {
         Ok(Some(match (self.emit, targets.len()) {
-            (_, 0) => bail!("--target is empty"),
             (Some(Kind::Fatbin), _) | (None | Some(Kind::Executable), 2..) => return Ok(None),
             (_, 2..) => {
                 bail!("several targets can only make a fat binary; give one for this --emit")
@@ -135,9 +128,6 @@ impl Args {
     }
 
     fn source<'a>(&self, path: &'a Path, file: &'a Source) -> Result<(Input<'a>, Language)> {
-        let is_output =
-            path.canonicalize().is_ok_and(|p| self.output.canonicalize().is_ok_and(|o| o == p));
-        ensure!(!(is_output && path.is_file()), "{} is both a source and the output", file.name);
         let bytes = file.container.data();
         // A pipe cannot be read again, and /dev/stdin means something else to clang.
         let is_plain = path.is_file() && !path.starts_with("/dev") && !path.starts_with("/proc");

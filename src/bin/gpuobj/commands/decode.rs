@@ -1,18 +1,16 @@
 //! `gpuobj decode`
 
-mod hex;
-
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, Write};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
-use gpuobj_isa::{DecodeError, Decoder, Formatter};
-use gpuobj_target::{TargetId, WaveSize};
-use serde::Serialize;
+use anyhow::Result;
+use gpuobj::TargetId;
+use gpuobj::decode::{Decoder, Row};
+use gpuobj::pasted::bytes::{Order, Reader, Reading};
+use gpuobj::pasted::{Lines, address};
+use gpuobj::target::WaveSize;
 
-use crate::input::address;
-use crate::output::{self, Hex, JsonArray, style};
-use hex::{Order, Reader};
+use crate::output::{self, JsonArray, style};
 
 /// Decode raw bytes, as debuggers and logs show them
 #[derive(clap::Args)]
@@ -24,7 +22,7 @@ Examples:
   gpuobj decode --target gfx1100 --json < trace.txt      each line on its own")]
 pub struct Args {
     /// The processor or target ID
-    #[arg(short, long, value_name = "T")]
+    #[arg(short, long, value_name = "T", value_parser = TargetId::lookup)]
     target: TargetId,
     /// Bytes or 32-bit words in hex [default: each line of standard input]
     hex: Vec<String>,
@@ -48,20 +46,6 @@ pub struct Args {
     json: bool,
 }
 
-#[derive(Serialize)]
-struct Row<'a> {
-    line: u64,
-    address: Hex,
-    size: usize,
-    text: Option<&'a str>,
-    kind: Option<&'static str>,
-    branch_target: Option<Hex>,
-    #[serde(skip)]
-    bytes: &'a [u8],
-    #[serde(skip)]
-    error: Option<DecodeError>,
-}
-
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         if self.json {
@@ -72,10 +56,7 @@ impl Args {
             let mut out = output::stdout();
             self.for_each_row(|row, may_wait| {
                 print(row, &mut out)?;
-                if may_wait {
-                    out.flush()?;
-                }
-                Ok(())
+                if may_wait { out.flush() } else { Ok(()) }
             })?;
             out.flush()?;
         }
@@ -83,74 +64,46 @@ impl Args {
     }
 
     fn decoder(&self) -> Decoder {
-        let decoder = Decoder::new(self.target.processor());
-        let decoder = if self.wave64 { decoder.with_wave_size(WaveSize::Wave64) } else { decoder };
-        self.true16.map_or(decoder, |true16| decoder.with_true16(true16))
+        let decoder = Decoder::new(self.target).address(self.address);
+        let decoder = if self.wave64 { decoder.wave_size(WaveSize::Wave64) } else { decoder };
+        self.true16.map_or(decoder, |true16| decoder.true16(true16))
     }
 
     /// Gives each instruction, and whether the next may have to wait for more input.
-    fn for_each_row(&self, mut visit: impl FnMut(&Row, bool) -> Result<()>) -> Result<()> {
+    fn for_each_row(&self, mut visit: impl FnMut(&Row, bool) -> io::Result<()>) -> Result<()> {
         let order = self.bytes.then_some(Order::Bytes).or(self.words.then_some(Order::Words));
         let mut reader = Reader::new(order);
+        let decoder = self.decoder();
+        let mut decode = |reading: Reading, line, may_wait| {
+            reading.guess.iter().for_each(output::warn);
+            decoder.rows(line, &reading.bytes).try_for_each(|row| visit(&row, may_wait))
+        };
         if !self.hex.is_empty() {
-            return self
-                .decode_line(1, &reader.read(&self.hex.join(" "))?, |row| visit(row, false));
+            return Ok(decode(reader.read_all(&self.hex.join(" "))?, 1, false)?);
         }
-        let (mut input, mut text, mut line) = (BufReader::new(io::stdin()), Vec::new(), 0);
-        while input.read_until(b'\n', &mut text).context("standard input")? > 0 {
-            line += 1;
-            let bytes = reader.read(&String::from_utf8_lossy(&text));
-            let bytes =
-                output::or_report(bytes.with_context(|| format!("standard input, line {line}")));
-            self.decode_line(line, &bytes.unwrap_or_default(), |row| {
-                visit(row, input.buffer().is_empty())
-            })?;
-            text.clear();
-        }
-        Ok(())
-    }
-
-    fn decode_line(
-        &self,
-        line: u64,
-        mut rest: &[u8],
-        mut visit: impl FnMut(&Row) -> Result<()>,
-    ) -> Result<()> {
-        let (decoder, mut formatter, mut address) =
-            (self.decoder(), Formatter::new(), self.address);
-        while !rest.is_empty() {
-            let decoded = decoder.decode(rest);
-            let instruction = decoded.as_ref().ok();
-            let size = instruction.map_or(rest.len().min(4), |instruction| instruction.size());
-            visit(&Row {
-                line,
-                address: Hex(address),
-                size,
-                text: instruction.map(|instruction| formatter.format(instruction)),
-                kind: instruction.map(|instruction| instruction.flow().name()),
-                branch_target: instruction.and_then(|i| i.branch_target(address)).map(Hex),
-                bytes: &rest[..size],
-                error: decoded.err(),
-            })?;
-            (rest, address) = (&rest[size..], address.wrapping_add(size as u64));
+        let mut lines = Lines::new("standard input", io::stdin());
+        while let Some(line) = lines.next_line()? {
+            let reading = reader.read(&line.text).map_err(|error| line.error(error).into());
+            decode(
+                output::or_report(reading).unwrap_or_default(),
+                line.number,
+                line.is_last_at_hand,
+            )?;
         }
         Ok(())
     }
 }
 
 fn print(row: &Row, out: &mut impl Write) -> io::Result<()> {
-    let comment = match row.text {
-        Some(text) => {
-            write!(out, "{text}")?;
-            row.branch_target.map(|target| format!("{:#x}", target.0))
-        }
+    let (text, comment) = match &row.invalid {
+        Some((directive, error)) => (&**directive, Some(error.to_string())),
         None => {
-            write!(out, "{}", gpuobj_analysis::data_directive(row.bytes))?;
-            row.error.map(|error| error.to_string())
+            (row.text.as_deref().unwrap_or_default(), row.branch_target.map(|at| at.to_string()))
         }
     };
-    comment.iter().try_for_each(|comment| {
-        write!(out, "  {}", style::paint(style::DIM, format_args!("// {comment}")))
-    })?;
+    write!(out, "{text}")?;
+    if let Some(comment) = comment {
+        write!(out, "  {}", style::paint(style::DIM, format_args!("// {comment}")))?;
+    }
     writeln!(out)
 }

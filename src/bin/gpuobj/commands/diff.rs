@@ -1,21 +1,19 @@
 //! `gpuobj diff`
 
-use std::collections::BTreeSet;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use anstyle::Style;
-use anyhow::{Context, Result, anyhow, ensure};
-use gpuobj_analysis::diff::{self, Measure, Pair, Snapshot, Status};
-use gpuobj_demangle::demangle;
-use gpuobj_object::CodeObject;
-use serde::{Serialize, Serializer};
+use anyhow::{Result, ensure};
+use clap::ValueEnum;
+use gpuobj::analysis::parallel;
+use gpuobj::demangle;
+use gpuobj::diff::{Comparison, Condition, Measure, Pair, Status};
+use gpuobj::text::counted;
 
-use crate::input::{Inputs, Item, KernelFilter, Selection, TargetFilter, demangle_all};
+use crate::input::Filters;
 use crate::output::{self, Column, JsonArray, JsonRows, Table, style};
-use crate::parallel;
 
 /// Compare the kernels of two builds
 #[derive(clap::Args)]
@@ -32,74 +30,13 @@ pub struct Args {
     /// The new build
     new: PathBuf,
     #[command(flatten)]
-    targets: TargetFilter,
-    #[command(flatten)]
-    kernels: KernelFilter,
+    filters: Filters,
     /// Exit with status 1 if any kernel got worse in one of these ways
     #[arg(long, value_name = "CONDITION", value_delimiter = ',', ignore_case = true)]
     fail_on: Vec<Condition>,
     /// Print a JSON array, with a row for each kernel, unchanged ones too
     #[arg(long)]
     json: bool,
-}
-
-#[derive(clap::ValueEnum, Clone, Copy)]
-enum Condition {
-    /// More spilled registers
-    Spills,
-    /// Fewer waves per SIMD
-    Occupancy,
-    /// More vector, accumulation or scalar registers
-    Registers,
-    /// More LDS
-    Lds,
-    /// More scratch memory
-    Scratch,
-    /// More bytes of code
-    Size,
-    /// A kernel is gone
-    Removed,
-    /// A kernel is changed, added or removed
-    Any,
-}
-
-impl Condition {
-    fn holds(self, pair: &Pair) -> bool {
-        let measures: &[Measure] = match self {
-            Self::Spills => &[Measure::VgprSpills, Measure::SgprSpills, Measure::SpillBytes],
-            Self::Occupancy => &[Measure::Occupancy],
-            Self::Registers => &[Measure::Vgprs, Measure::Agprs, Measure::Sgprs],
-            Self::Lds => &[Measure::LdsBytes],
-            Self::Scratch => &[Measure::ScratchBytes],
-            Self::Size => &[Measure::CodeBytes],
-            Self::Removed => return pair.status() == Status::Removed,
-            Self::Any => return pair.status() != Status::Same,
-        };
-        pair.status() == Status::Changed
-            && measures.iter().any(|&measure| pair.worsening(measure) > 0)
-    }
-}
-
-#[derive(Serialize)]
-struct Row<'a> {
-    name: &'a str,
-    demangled: &'a str,
-    target: &'a str,
-    status: &'static str,
-    cause: Option<&'static str>,
-    old: Option<Measures<'a>>,
-    new: Option<Measures<'a>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    diff: Option<Vec<String>>,
-}
-
-struct Measures<'a>(&'a Snapshot);
-
-impl Serialize for Measures<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer
-            .collect_map(Measure::all().map(|measure| (measure.name(), self.0.measure(measure))))
-    }
 }
 
 /// The table's columns between the target and the name, and whether a narrow terminal keeps each.
@@ -123,71 +60,32 @@ impl Args {
             self.old != stdin || self.new != stdin,
             "only one build can come from standard input"
         );
-        let (old, new) = (Inputs::one(&self.old)?, Inputs::one(&self.new)?);
-        let selection = self.kernels.select(&[&old, &new], &self.targets)?;
-        let (old, new) = (self.snapshots(&old, &selection)?, self.snapshots(&new, &selection)?);
-        let files = || format!("{} and {}", self.old.display(), self.new.display());
-        if old.is_empty() && new.is_empty() {
-            return Err(output::unless_reported(anyhow!("{}: no kernels", files())));
-        }
-        let pairs = diff::compare(&old, &new).with_context(files)?;
-        let printed = if self.json { print_json(&pairs) } else { self.print_text(&pairs) };
-        self.judge(&pairs, printed)
-    }
-
-    fn snapshots(&self, inputs: &Inputs, selection: &Selection) -> Result<Vec<Snapshot>> {
-        let take = |_: &Item, object: &Arc<dyn CodeObject>| {
-            let keep = |name: &str| selection.contains(name);
-            Ok(match self.kernels.is_given() {
-                true => Snapshot::with_instructions(&**object, keep),
-                false => Snapshot::of(&**object, keep),
-            }?)
-        };
-        let (mut all, mut is_readable) = (Vec::new(), false);
-        inputs.for_each_object(&self.targets, take, |_, snapshots| {
-            is_readable = true;
-            all.extend(snapshots);
-            Ok(())
+        let old = self.filters.open(&self.old)?;
+        let comparison = Comparison::new(&old, &self.filters.open(&self.new)?)?;
+        let pairs = comparison.pairs()?;
+        // A gate must not open because its output went to a pipe that was closed early.
+        output::ignore_closed_pipe(match self.json {
+            true => print_json(&comparison, &pairs),
+            false => self.print_text(&pairs, old.has_kernel_filter()),
         })?;
-        match is_readable {
-            true => Ok(all),
-            false => Err(output::unless_reported(anyhow!("no code object to compare"))),
-        }
-    }
 
-    /// A gate must not open because its output went to a pipe that was closed early.
-    fn judge(&self, pairs: &[Pair], printed: Result<()>) -> Result<ExitCode> {
         let mut status = ExitCode::SUCCESS;
-        for &condition in &self.fail_on {
+        for condition in self.fail_on {
             let count = pairs.iter().filter(|pair| condition.holds(pair)).count();
-            if let Some(value) =
-                clap::ValueEnum::to_possible_value(&condition).filter(|_| count > 0)
-            {
-                output::warn(format!(
-                    "--fail-on {} holds for {}",
-                    value.get_name(),
-                    kernels(count)
-                ));
+            if let Some(value) = condition.to_possible_value().filter(|_| count > 0) {
+                let kernels = counted(count, "kernel");
+                output::warn(format!("--fail-on {} holds for {kernels}", value.get_name()));
                 status = ExitCode::FAILURE;
             }
         }
-        match printed {
-            Err(error)
-                if error
-                    .downcast_ref::<std::io::Error>()
-                    .is_none_or(|e| e.kind() != std::io::ErrorKind::BrokenPipe) =>
-            {
-                Err(error)
-            }
-            _ => Ok(status),
-        }
+        Ok(status)
     }
 
-    fn print_text(&self, pairs: &[Pair]) -> Result<()> {
+    fn print_text(&self, pairs: &[Pair], shows_instructions: bool) -> io::Result<()> {
         let different = &pairs[..pairs.partition_point(|pair| pair.status() != Status::Same)];
         let mut out = output::stdout();
         table(different).write(&mut out)?;
-        if self.kernels.is_given() {
+        if shows_instructions {
             for pair in different.iter().filter(|pair| pair.status() == Status::Changed) {
                 self.write_instructions(pair, &mut out)?;
             }
@@ -201,23 +99,13 @@ impl Args {
                 )
             });
         match different {
-            [] => writeln!(out, "no change in {}", kernels(pairs.len()))?,
+            [] => writeln!(out, "no change in {}", counted(pairs.len(), "kernel"))?,
             _ => writeln!(out, "\n{}", counts.join(", "))?,
         }
-        out.flush()?;
-
-        let targets = |side: fn(&Pair) -> bool| -> BTreeSet<_> {
-            pairs.iter().filter(|pair| side(pair)).map(Pair::target).collect()
-        };
-        let (old, new) = (targets(|p| p.before().is_some()), targets(|p| p.after().is_some()));
-        for target in old.symmetric_difference(&new).filter(|_| !self.kernels.is_given()) {
-            let file = if old.contains(target) { &self.old } else { &self.new };
-            output::warn(format!("only {} has kernels for {target}", file.display()));
-        }
-        Ok(())
+        out.flush()
     }
 
-    fn write_instructions(&self, pair: &Pair, out: &mut impl Write) -> Result<()> {
+    fn write_instructions(&self, pair: &Pair, out: &mut impl Write) -> io::Result<()> {
         writeln!(out)?;
         for (sign, file) in [("---", &self.old), ("+++", &self.new)] {
             let line =
@@ -225,7 +113,7 @@ impl Args {
             writeln!(out, "{}", style::paint(style::HEADING, output::fit(&line)))?;
         }
         let Some(hunks) = pair.hunks() else {
-            return Ok(writeln!(out, "Instructions for this target are compared as bytes only.")?);
+            return writeln!(out, "Instructions for this target are compared as bytes only.");
         };
         if hunks.is_empty() {
             let cause = pair.cause().unwrap_or_default();
@@ -247,10 +135,6 @@ impl Args {
     }
 }
 
-fn kernels(count: usize) -> String {
-    format!("{count} kernel{}", if count == 1 { "" } else { "s" })
-}
-
 /// A measure shows only where it differs, so a column in which none does is left out.
 fn table(pairs: &[Pair]) -> Table {
     let measures = COLUMNS.map(|(_, title, is_kept)| match is_kept {
@@ -260,7 +144,7 @@ fn table(pairs: &[Pair]) -> Table {
     let first = [Column::text("STATUS"), Column::text("TARGET")];
     let last = [Column::text("CAUSE").optional(), Column::name("KERNEL")];
     let mut table = Table::new(first.into_iter().chain(measures).chain(last));
-    for (pair, name) in pairs.iter().zip(demangle_all(pairs.iter().map(Pair::name))) {
+    for pair in pairs {
         let plain = |text: &str| (Style::new(), text.to_owned());
         let change = |(measure, ..): (Measure, _, _)| {
             let [old, new] = [pair.before(), pair.after()].map(|side| side?.measure(measure));
@@ -271,37 +155,19 @@ fn table(pairs: &[Pair]) -> Table {
         let first = [pair.status().name(), pair.target()].map(plain);
         let cause = pair.cause().filter(|&cause| cause != "instructions").unwrap_or_default();
         table.push_styled(
-            first.into_iter().chain(COLUMNS.map(change)).chain([cause, &name].map(plain)),
+            first
+                .into_iter()
+                .chain(COLUMNS.map(change))
+                .chain([cause, &demangle(pair.name())].map(plain)),
         );
     }
     table
 }
 
-fn print_json(pairs: &[Pair]) -> Result<()> {
+fn print_json(comparison: &Comparison, pairs: &[Pair]) -> io::Result<()> {
     const ROWS_AT_ONCE: usize = 256;
-    let serialize = |pairs: &[Pair]| {
-        let names = demangle_all(pairs.iter().map(Pair::name));
-        JsonRows::of(pairs.iter().zip(&names).map(|(pair, demangled)| Row {
-            name: pair.name(),
-            demangled,
-            target: pair.target(),
-            status: pair.status().name(),
-            cause: pair.cause(),
-            old: pair.before().map(Measures),
-            new: pair.after().map(Measures),
-            diff: (pair.status() == Status::Changed).then(|| unified(pair)).flatten(),
-        }))
-    };
+    let serialize = |pairs: &[Pair]| JsonRows::of(comparison.rows_of(pairs));
     let mut array = JsonArray::new();
-    parallel::for_each(pairs.chunks(ROWS_AT_ONCE), serialize, |rows| array.append(&rows?))?;
+    parallel::for_each(pairs.chunks(ROWS_AT_ONCE), serialize, |rows| array.append(rows))?;
     array.finish()
-}
-
-fn unified(pair: &Pair) -> Option<Vec<String>> {
-    let mut lines = Vec::new();
-    for hunk in pair.hunks()? {
-        lines.push(hunk.to_string());
-        lines.extend(hunk.lines.iter().map(|(sign, text)| format!("{sign}{text}")));
-    }
-    Some(lines)
 }

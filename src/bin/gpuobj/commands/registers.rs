@@ -3,12 +3,12 @@
 use std::io::Write;
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, bail};
 use gpuobj_debug::{Architecture, BitField, RegisterClass, RegisterInfo};
 use gpuobj_target::TargetId;
 use serde::Serialize;
 
-use crate::output::{self, Choices, Column, Hex, JsonArray, Table};
+use crate::output::{self, Column, Hex, JsonArray, Table};
 
 /// Show a processor's registers as a debugger sees them
 #[derive(clap::Args)]
@@ -138,8 +138,7 @@ impl Args {
             known.dedup();
             let class = self.class.as_ref().map(|class| format!("{class} ")).unwrap_or_default();
             let processor = architecture.processor();
-            return Err(anyhow!(Choices(known))
-                .context(format!("{processor} has no {class}register {name:?}; it has")));
+            bail!("{processor} has no {class}register {name:?}; it has {}", known.join(", "));
         }
         registers.retain(|info| names.is_empty() || names.iter().any(|name| is_named(info, name)));
         Ok(registers)

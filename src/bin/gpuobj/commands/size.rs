@@ -5,13 +5,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use gpuobj_analysis::size::{Breakdown, EntrySize, FileSize, Part};
-use serde::Serialize;
+use gpuobj::size::{Row, View};
 
-use crate::input::{Inputs, Item, Source, TargetFilter};
-use crate::output::{self, Column, JsonArray, Table, human_size};
-
-const BAR_COLUMNS: f64 = 20.0;
+use crate::input::Targets;
+use crate::output::{self, Column, Table, human_size, print_rows};
 
 /// Show what takes the space: by target, by section and by kernel
 #[derive(clap::Args)]
@@ -24,7 +21,7 @@ pub struct Args {
     /// A file, a file:// URI, or - for standard input
     file: PathBuf,
     #[command(flatten)]
-    targets: TargetFilter,
+    targets: Targets,
     /// Give this many kernels a row of their own, and sum the rest
     #[arg(long, value_name = "COUNT", default_value_t = 15)]
     top: usize,
@@ -36,87 +33,48 @@ pub struct Args {
     json: bool,
 }
 
-#[derive(Serialize)]
-struct Row<'a> {
-    by: &'static str,
-    name: &'a str,
-    bytes: u64,
-    count: Option<usize>,
-    duplicates: usize,
-    duplicate_bytes: u64,
-}
+const BAR_COLUMNS: f64 = 20.0;
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let source = Source::open(&self.file)?;
-        let (mut breakdown, mut file) = (Breakdown::new(), FileSize::new(&source.container));
-        let measure = |item: &Item| {
-            let measure = || -> Result<_> { Ok(EntrySize::of(&*item.open()?)?) };
-            Ok(item.is_code_object().then(measure))
-        };
-        Inputs::from(source.clone()).for_each_item(&self.targets, measure, |item, size| {
-            // A damaged code object still takes its space.
-            let size = size.and_then(|size| output::or_report(size.map_err(|e| item.error(e))));
-            let opaque = || EntrySize::opaque(item.entry.format(), item.entry.size());
-            breakdown.add(item.target_name(), size.unwrap_or_else(opaque));
-            file.add(&item.entry);
-            Ok(())
-        })?;
-
+        let input = self.targets.open(&self.file)?;
+        let sizes = input.size()?;
         if let Some(path) = &self.svg {
-            let picture = breakdown.to_svg(&source.name, human_size);
-            output::write_picture(&picture, path, source.container.path())?;
+            output::write_picture(&sizes.to_svg(), path, &input)?;
             return Ok(ExitCode::SUCCESS);
         }
-        let (mut file, targets) = (file.parts(), breakdown.by_target());
-        let (sections, kernels) = (breakdown.by_section(), breakdown.by_kernel());
+        let mut rows = sizes.rows();
         if self.json {
-            print_json([
-                ("file", &file),
-                ("target", &targets),
-                ("section", &sections),
-                ("kernel", &kernels),
-            ])?;
+            print_rows(rows)?;
             return Ok(ExitCode::SUCCESS);
         }
-        for part in &mut file {
+        for part in rows.iter_mut().filter(|row| row.by == View::File) {
             part.name = match &*part.name {
-                "other" if self.targets.matches(None) => {
-                    "host code, headers and alignment".to_owned()
+                "other" if input.has_target_filter() => {
+                    "other targets, host code, headers and alignment".to_owned()
                 }
-                "other" => "other targets, host code, headers and alignment".to_owned(),
+                "other" => "host code, headers and alignment".to_owned(),
                 name => name.replace("gpu_code", "GPU code").replace('_', " "),
             };
         }
         let mut out = output::stdout();
-        table("FILE", "", &file, usize::MAX).write(&mut out)?;
-        for table in [
-            table("TARGET", "OBJECTS", &targets, usize::MAX),
-            table("SECTION", "", &sections, usize::MAX),
-            table("KERNEL", "INSTANCES", &kernels, self.top),
-        ] {
-            if !table.is_empty() {
-                writeln!(out)?;
-                table.write(&mut out)?;
-            }
+        let mut gap = "";
+        for parts in rows.chunk_by(|a, b| a.by == b.by) {
+            let table = match parts[0].by {
+                View::File => table("FILE", "", parts, usize::MAX),
+                View::Target => table("TARGET", "OBJECTS", parts, usize::MAX),
+                View::Kernel => table("KERNEL", "INSTANCES", parts, self.top),
+                _ => table("SECTION", "", parts, usize::MAX),
+            };
+            write!(out, "{}", std::mem::replace(&mut gap, "\n"))?;
+            table.write(&mut out)?;
         }
         out.flush()?;
         Ok(ExitCode::SUCCESS)
     }
 }
 
-fn print_json(views: [(&'static str, &[Part]); 4]) -> Result<()> {
-    let mut array = JsonArray::new();
-    for (by, parts) in views {
-        for &Part { ref name, bytes, count, duplicates, duplicate_bytes, .. } in parts {
-            let count = (count > 0).then_some(count);
-            array.push(&Row { by, name, bytes, count, duplicates, duplicate_bytes })?;
-        }
-    }
-    array.finish()
-}
-
-fn table(title: &'static str, counted: &'static str, parts: &[Part], top: usize) -> Table {
+fn table(title: &'static str, counted: &'static str, parts: &[Row], top: usize) -> Table {
     let mut table = Table::new([
         Column::number("SIZE"),
         Column::number("SHARE"),
@@ -126,9 +84,9 @@ fn table(title: &'static str, counted: &'static str, parts: &[Part], top: usize)
         Column::name(title),
     ]);
     let whole: u64 = parts.iter().map(|part| part.bytes).sum();
-    let mut push = |name: String, parts: &[Part], has_bar: bool| {
-        let sum = |field: fn(&Part) -> u64| parts.iter().map(field).sum::<u64>();
-        let (bytes, count) = (sum(|part| part.bytes), sum(|part| part.count as u64));
+    let mut push = |name: String, parts: &[Row], has_bar: bool| {
+        let sum = |field: fn(&Row) -> u64| parts.iter().map(field).sum::<u64>();
+        let (bytes, count) = (sum(|part| part.bytes), sum(|part| part.count.unwrap_or(0) as u64));
         let share = bytes as f64 / whole as f64;
         let duplicates = match sum(|part| part.duplicates as u64) {
             0 => String::new(),

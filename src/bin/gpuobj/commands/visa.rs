@@ -7,10 +7,11 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use gpuobj::pasted::address;
 use gpuobj_intel::visa::{DebugInfo, PcIndex};
 
-use crate::input::{Source, address};
+use crate::input::opener;
 use crate::output;
 
 /// Show an Intel vISA debug blob: where instructions, variables and spills ended up
@@ -35,9 +36,9 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let source = Source::open(&self.file)?;
+        let source = opener().source(&self.file)?;
         let info =
-            DebugInfo::parse(source.container.data()).map_err(|error| source.error(error))?;
+            DebugInfo::parse(source.container.data()).with_context(|| source.name.clone())?;
         for object in &info.objects {
             if let Some(first) = object.frame.stray_saves().next() {
                 output::warn(format_args!(

@@ -1,87 +1,70 @@
 //! `--json`: one array with a row on each line, or one object.
 
-use std::io::{BufWriter, Write};
+use std::io::{self, BufWriter, Write};
 
 use anyhow::Result;
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
-use super::{Stdout, stdout};
+use super::{Stdout, escape, stdout};
 
-/// An address, a mask or a register's value, which JSON has as a string: `"0x1f00"`.
-#[derive(Clone, Copy)]
-pub struct Hex(pub u64);
-
-impl Serialize for Hex {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(&format_args!("{:#x}", self.0))
+/// JSON may hold characters that a terminal acts on, such as U+009B. They are only ever inside
+/// strings, where `\u009b` means the same.
+fn write_inert(json: &[u8], out: &mut impl Write) -> io::Result<()> {
+    const DELETE: u8 = 0x7f;
+    // Without an early exit, this is vectorized.
+    if json.iter().fold(0, |most, &byte| byte.max(most)) < DELETE {
+        return out.write_all(json);
     }
+    let mut buffer = [0; 4];
+    for c in String::from_utf8_lossy(json).chars() {
+        let text: &str = c.encode_utf8(&mut buffer);
+        match c >= char::from(DELETE) && escape(text) != text {
+            true => write!(out, "\\u{:04x}", u32::from(c))?,
+            false => out.write_all(text.as_bytes())?,
+        }
+    }
+    Ok(())
 }
 
 /// Prints one value.
 pub fn print_json(value: &impl Serialize) -> Result<()> {
-    let mut out = stdout();
-    serde_json::to_writer_pretty(&mut out, value)?;
+    /// serde_json writes whole characters, so each write can be looked at on its own.
+    struct Inert(BufWriter<Stdout>);
+
+    impl Write for Inert {
+        fn write(&mut self, json: &[u8]) -> io::Result<usize> {
+            write_inert(json, &mut self.0).map(|()| json.len())
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            self.0.flush()
+        }
+    }
+
+    let mut out = Inert(stdout());
+    serde_json::to_writer_pretty(&mut out, value).map_err(io::Error::from)?;
     writeln!(out)?;
     Ok(out.flush()?)
 }
 
-/// Rows that a worker thread has serialized, for [`JsonArray::append`].
-#[derive(Default)]
-pub struct JsonRows(Vec<u8>);
-
-impl JsonRows {
-    pub fn of(rows: impl IntoIterator<Item = impl Serialize>) -> Result<Self> {
-        let mut all = Self::default();
-        rows.into_iter().try_for_each(|row| all.push(&row))?;
-        Ok(all)
-    }
-
-    pub fn push(&mut self, row: &impl Serialize) -> Result<()> {
-        self.0.extend(b",\n");
-        Ok(serde_json::to_writer(&mut self.0, row)?)
-    }
-
-    /// Adds a row field by field, which for rows with long names takes a third of serde's time.
-    pub fn push_fields(
-        &mut self,
-        fill: impl FnOnce(&mut JsonFields<'_>) -> Result<()>,
-    ) -> Result<()> {
-        self.0.extend(b",\n{");
-        fill(&mut JsonFields(&mut self.0))?;
-        self.0.pop_if(|last| *last == b',');
-        self.0.push(b'}');
-        Ok(())
-    }
+/// Prints an array of rows.
+pub fn print_rows(rows: impl IntoIterator<Item = impl Serialize>) -> io::Result<()> {
+    let mut array = JsonArray::new();
+    rows.into_iter().try_for_each(|row| array.push(&row))?;
+    array.finish()
 }
 
-/// A row being written. Keys must need no escaping.
-pub struct JsonFields<'a>(&'a mut Vec<u8>);
+/// Rows that a worker thread has serialized, for [`JsonArray::append`].
+pub struct JsonRows(serde_json::Result<Vec<u8>>);
 
-impl JsonFields<'_> {
-    #[inline]
-    fn put<const N: usize>(&mut self, pieces: [&str; N]) {
-        pieces.iter().for_each(|piece| self.0.extend_from_slice(piece.as_bytes()));
-    }
-
-    #[inline]
-    pub fn value(&mut self, key: &'static str, value: impl Serialize) -> Result<()> {
-        self.put(["\"", key, "\":"]);
-        serde_json::to_writer(&mut *self.0, &value)?;
-        self.0.push(b',');
-        Ok(())
-    }
-
-    #[inline]
-    pub fn text(&mut self, key: &'static str, text: &str) -> Result<()> {
-        // Without an early exit, this is vectorized.
-        if text
-            .bytes()
-            .fold(false, |any, byte| any | (byte < b' ') | (byte == b'"') | (byte == b'\\'))
-        {
-            return self.value(key, text);
-        }
-        self.put(["\"", key, "\":\"", text, "\","]);
-        Ok(())
+impl JsonRows {
+    pub fn of(rows: impl IntoIterator<Item = impl Serialize>) -> Self {
+        let mut json = Vec::new();
+        let written = rows.into_iter().try_for_each(|row| {
+            json.extend(b",\n");
+            serde_json::to_writer(&mut json, &row)
+        });
+        Self(written.map(|()| json))
     }
 }
 
@@ -97,24 +80,22 @@ impl JsonArray {
         Self { out: stdout(), is_open: false }
     }
 
-    pub fn push(&mut self, row: &impl Serialize) -> Result<()> {
-        let mut rows = JsonRows::default();
-        rows.push(row)?;
-        self.append(&rows)
+    pub fn push(&mut self, row: &impl Serialize) -> io::Result<()> {
+        self.append(JsonRows::of([row]))
     }
 
-    pub fn append(&mut self, rows: &JsonRows) -> Result<()> {
-        if let [_comma, rows @ ..] = &rows.0[..] {
+    pub fn append(&mut self, rows: JsonRows) -> io::Result<()> {
+        if let [_comma, rows @ ..] = &rows.0?[..] {
             self.out.write_all(if self.is_open { b"," } else { b"[" })?;
             self.is_open = true;
-            self.out.write_all(rows)?;
+            write_inert(rows, &mut self.out)?;
         }
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<()> {
+    pub fn finish(mut self) -> io::Result<()> {
         self.out.write_all(if std::mem::take(&mut self.is_open) { b"\n]\n" } else { b"[]\n" })?;
-        Ok(self.out.flush()?)
+        self.out.flush()
     }
 }
 

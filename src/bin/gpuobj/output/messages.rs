@@ -1,40 +1,44 @@
 //! Errors, warnings and the exit status.
 
 use std::collections::BTreeSet;
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::io::{self, Write};
+use std::ops::ControlFlow;
+use std::path::Path;
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use anstyle::Style;
+use gpuobj::ErrorKind;
+use gpuobj::text::cut_end;
 
-use super::{escape, progress, style, table};
+use super::{escape, progress, style};
 
 static HAS_FAILED: AtomicBool = AtomicBool::new(false);
 
 /// What has been printed. A command that passes over its input twice meets each fault twice.
 static PRINTED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
-/// The cause of an error that lists things from the input, a line each.
-#[derive(Debug)]
-pub struct Choices(pub Vec<String>);
+/// Prints what the library meets on standard error.
+pub struct Terminal;
 
-impl Display for Choices {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.join(", "))
+impl gpuobj::Sink for Terminal {
+    fn damage(&self, error: gpuobj::Error) {
+        report(error.into());
     }
-}
 
-impl std::error::Error for Choices {}
+    fn warning(&self, message: &str) {
+        warn(message);
+    }
 
-/// An error that only repeats what has been reported.
-#[derive(Debug)]
-struct Reported;
+    fn progress(&self, done: f64) -> ControlFlow<()> {
+        progress::set(done);
+        ControlFlow::Continue(())
+    }
 
-impl Display for Reported {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("the input is damaged")
+    fn partial_file(&self, path: Option<&Path>) {
+        crate::signals::remove_on_signal(path);
     }
 }
 
@@ -67,14 +71,15 @@ pub fn report(error: anyhow::Error) {
         terminal_size::terminal_size_of(io::stderr()).map(|(width, _)| usize::from(width.0));
     let mut text = String::new();
     for cause in error.chain() {
-        if let Some(Choices(choices)) = cause.downcast_ref() {
-            for choice in choices.iter().map(|choice| escape(choice)) {
-                let room = width.map_or(usize::MAX, |width| 2 * width.max(2) - 2);
-                text += &format!("\n  {}", table::cut_end(&choice, room));
-            }
-        } else {
-            text += if text.is_empty() { "" } else { ": " };
+        text += if text.is_empty() { "" } else { ": " };
+        let Some(cause) = cause.downcast_ref::<gpuobj::Error>() else {
             text += &escape(&cause.to_string());
+            continue;
+        };
+        text += &escape(&cause.headline().to_string());
+        for choice in cause.choices() {
+            let room = width.map_or(usize::MAX, |width| 2 * width.max(2) - 2);
+            text += &format!("\n  {}", cut_end(&escape(choice), room));
         }
     }
     print("error", style::BAD, text);
@@ -85,28 +90,28 @@ pub fn or_report<T>(result: anyhow::Result<T>) -> Option<T> {
     result.map_err(report).ok()
 }
 
-/// An error that is printed only if no other has been, since it would follow from them.
-pub fn unless_reported(error: anyhow::Error) -> anyhow::Error {
-    if HAS_FAILED.load(Ordering::Relaxed) { anyhow::Error::msg(Reported) } else { error }
-}
-
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error.chain().any(|cause| {
-        let kind = cause.downcast_ref::<io::Error>().map(io::Error::kind);
-        let json_kind = || cause.downcast_ref::<serde_json::Error>()?.io_error_kind();
-        kind.or_else(json_kind) == Some(io::ErrorKind::BrokenPipe)
+        cause.downcast_ref().is_some_and(|e: &io::Error| e.kind() == io::ErrorKind::BrokenPipe)
+            || cause
+                .downcast_ref()
+                .is_some_and(|e: &gpuobj::Error| e.kind() == ErrorKind::ClosedPipe)
     })
 }
 
 /// For a command whose work or status counts even when nothing reads what it prints.
-pub fn ignore_closed_pipe(printed: anyhow::Result<()>) -> anyhow::Result<()> {
-    printed.or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })
+pub fn ignore_closed_pipe(printed: Result<(), impl Into<gpuobj::Error>>) -> gpuobj::Result<()> {
+    match printed.map_err(Into::into) {
+        Err(error) if error.kind() == ErrorKind::ClosedPipe => Ok(()),
+        printed => printed,
+    }
 }
 
 /// Reports a command's last error, and gives the status for the process.
 pub fn exit_status(result: anyhow::Result<ExitCode>) -> ExitCode {
     let status = result.unwrap_or_else(|error| {
-        if !error.is::<Reported>() && !is_closed_pipe(&error) {
+        let is_repeat = error.downcast_ref().is_some_and(gpuobj::Error::follows_damage);
+        if !is_repeat && !is_closed_pipe(&error) {
             report(error);
         }
         ExitCode::SUCCESS

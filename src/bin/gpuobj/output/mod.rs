@@ -1,24 +1,22 @@
 //! How the commands print. Results go to [`stdout`], as a [`Table`] or as JSON. Everything else
 //! goes to standard error. Text from the input passes through [`escape`].
 
-mod file;
 mod json;
 mod messages;
-mod picture;
 mod progress;
 pub mod style;
 mod table;
 
 use std::io::{self, BufWriter, Write};
+use std::path::Path;
 
-pub use file::write_file;
+use gpuobj::{Input, OutputFile};
+
+pub use gpuobj::Hex;
+pub use gpuobj::text::human_size;
 pub use gpuobj_object::escape;
-pub use json::{Hex, JsonArray, JsonFields, JsonRows, print_json};
-pub use messages::{
-    Choices, exit_status, ignore_closed_pipe, note, or_report, report, unless_reported, warn,
-};
-pub use picture::{fit, write_picture};
-pub use progress::Progress;
+pub use json::{JsonArray, JsonRows, print_json, print_rows};
+pub use messages::{Terminal, exit_status, ignore_closed_pipe, note, or_report, report, warn};
 pub use table::{Column, Table};
 
 /// Buffered standard output. Flush it at the end, so that a full disk is an error. A closed pipe
@@ -49,11 +47,17 @@ pub fn width() -> Option<usize> {
         .or_else(|| terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0.into()))
 }
 
-/// A size for people, such as `1.6 MB`.
-pub fn human_size(bytes: u64) -> String {
-    let units = [(1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB")];
-    match units.into_iter().find(|&(unit, _)| bytes as f64 >= unit * 0.99995) {
-        Some((unit, name)) => format!("{:.1} {name}", bytes as f64 / unit),
-        None => format!("{bytes} B"),
-    }
+/// A line with text from the input, escaped and cut to the terminal's width.
+pub fn fit(line: &str) -> String {
+    gpuobj::text::cut_end(&escape(line), width().unwrap_or(usize::MAX)).into_owned()
+}
+
+/// A table's cell for a value that may be absent.
+pub fn cell(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+/// Writes a picture of an input to a path, or to standard output for `-`.
+pub fn write_picture(picture: &str, path: &Path, input: &Input) -> gpuobj::Result<()> {
+    OutputFile::new(path, input.given_sources(), input.reporter())?.write_bytes(picture.as_bytes())
 }

@@ -25,34 +25,19 @@ fn clear() {
     }
 }
 
-/// Shows nothing unless standard error is a terminal. The bar is gone when this is dropped.
-pub struct Progress {
-    task: &'static str,
-    start: Instant,
-}
-
-impl Progress {
-    pub fn new(task: &'static str) -> Self {
-        Self { task, start: Instant::now() }
-    }
-
-    /// `done` goes from 0 to 1.
-    pub fn set(&self, done: f64) {
-        let is_due = self.start.elapsed() >= DELAY && !IS_SCREEN_TAKEN.load(Ordering::Relaxed);
-        if is_due && io::stderr().is_terminal() {
-            let new = || {
-                let style = ProgressStyle::with_template("{msg} {wide_bar} {percent:>3}%");
-                let style = style.expect("the template is valid");
-                ProgressBar::new(STEPS).with_style(style).with_message(self.task)
-            };
-            bar().get_or_insert_with(new).set_position((done * STEPS as f64) as u64);
-        }
-    }
-}
-
-impl Drop for Progress {
-    fn drop(&mut self) {
+/// Shows how far a pass has come, from 0 to 1, once it has taken a while and if standard error is a
+/// terminal. At 1 the bar is gone.
+pub(super) fn set(done: f64) {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    let is_due = START.elapsed() >= DELAY && !IS_SCREEN_TAKEN.load(Ordering::Relaxed);
+    if done >= 1.0 {
         clear();
+    } else if is_due && io::stderr().is_terminal() {
+        let new = || {
+            let style = ProgressStyle::with_template("reading {wide_bar} {percent:>3}%");
+            ProgressBar::new(STEPS).with_style(style.expect("the template is valid"))
+        };
+        bar().get_or_insert_with(new).set_position((done * STEPS as f64) as u64);
     }
 }
 

@@ -1,10 +1,9 @@
 //! Tables that fit the terminal. Written to a file or a pipe, nothing is cut.
 
-use std::borrow::Cow;
 use std::io::{self, Write};
 
 use anstyle::Style;
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use gpuobj::text::{cut_end, cut_start, width_of};
 
 use super::{escape, style};
 
@@ -175,31 +174,4 @@ impl Table {
         }
         writeln!(out)
     }
-}
-
-fn width_of(text: &str) -> usize {
-    if text.is_ascii() { text.len() } else { text.width() }
-}
-
-/// The characters that fit beside an ellipsis.
-fn fitting(chars: impl Iterator<Item = char>, width: usize) -> impl Iterator<Item = char> {
-    chars.scan(width.saturating_sub(1), |room, c| {
-        *room = room.checked_sub(c.width().unwrap_or(1))?;
-        Some(c)
-    })
-}
-
-pub(super) fn cut_end(text: &str, width: usize) -> Cow<'_, str> {
-    if width_of(text) <= width {
-        return text.into();
-    }
-    fitting(text.chars(), width).chain(['…']).collect()
-}
-
-fn cut_start(text: &str, width: usize) -> Cow<'_, str> {
-    if width_of(text) <= width {
-        return text.into();
-    }
-    let kept: usize = fitting(text.chars().rev(), width).map(char::len_utf8).sum();
-    format!("…{}", &text[text.len() - kept..]).into()
 }

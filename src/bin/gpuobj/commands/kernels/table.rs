@@ -5,17 +5,12 @@ use std::io::Write;
 
 use anstyle::Style;
 use anyhow::Result;
-use gpuobj_object::Resources;
+use gpuobj::kernels::Row;
 
-use super::Row;
-use crate::output::{self, Column, Table, escape, style};
+use crate::output::{self, Column, Table, cell, escape, style};
 
-fn cell(value: Option<impl ToString>) -> String {
-    value.map(|value| value.to_string()).unwrap_or_default()
-}
-
-fn spills(resources: &Resources) -> String {
-    match (resources.vgpr_spills, resources.sgpr_spills) {
+fn spills(row: &Row) -> String {
+    match (row.vgpr_spills, row.sgpr_spills) {
         (Some(0), Some(0)) => "0".into(),
         (Some(vgprs), Some(sgprs)) => format!("{vgprs}v {sgprs}s"),
         (vgprs, sgprs) => cell(vgprs.or(sgprs)),
@@ -23,13 +18,12 @@ fn spills(resources: &Resources) -> String {
 }
 
 /// A `+` marks a stack that can grow past the fixed size.
-fn scratch(resources: &Resources) -> String {
-    cell(resources.scratch_bytes)
-        + if resources.uses_dynamic_stack == Some(true) { "+" } else { "" }
+fn scratch(row: &Row) -> String {
+    cell(row.scratch_bytes) + if row.uses_dynamic_stack == Some(true) { "+" } else { "" }
 }
 
 pub fn print(rows: &[Row], shows_files: bool) -> Result<()> {
-    let has_agprs = rows.iter().any(|row| row.resources.agprs > Some(0));
+    let has_agprs = rows.iter().any(|row| row.agprs > Some(0));
     let mut table = Table::new([
         Column::path("FILE"),
         Column::text("TARGET"),
@@ -49,32 +43,32 @@ pub fn print(rows: &[Row], shows_files: bool) -> Result<()> {
         Column::number("WAVE").optional(),
         Column::name("KERNEL"),
     ]);
-    for row @ Row { origin, resources, .. } in rows {
+    for row in rows {
         let plain = |text| (Style::new(), text);
-        let spill_style = if resources.spills() { style::BAD } else { Style::new() };
+        let spill_style = if row.spills() { style::BAD } else { Style::new() };
         table.push_styled([
-            plain(cell(shows_files.then_some(&origin.file))),
-            plain(cell(origin.target.as_ref())),
-            plain(cell(resources.simd_width)),
-            plain(cell(resources.grf_count)),
-            plain(cell(resources.vgprs)),
-            plain(cell(resources.agprs.filter(|_| has_agprs))),
-            plain(cell(resources.sgprs)),
-            (spill_style, spills(resources)),
-            (spill_style, cell(resources.spill_bytes)),
-            plain(cell(resources.lds_bytes)),
-            plain(cell(resources.slm_bytes)),
-            plain(scratch(resources)),
-            plain(cell(row.occupancy.map(|occupancy| occupancy.waves))),
-            (style::WARNING, cell(row.limited_by())),
+            plain(cell(shows_files.then_some(&row.file))),
+            plain(cell(row.target.as_ref())),
+            plain(cell(row.simd_width)),
+            plain(cell(row.grf_count)),
+            plain(cell(row.vgprs)),
+            plain(cell(row.agprs.filter(|_| has_agprs))),
+            plain(cell(row.sgprs)),
+            (spill_style, spills(row)),
+            (spill_style, cell(row.spill_bytes)),
+            plain(cell(row.lds_bytes)),
+            plain(cell(row.slm_bytes)),
+            plain(scratch(row)),
+            plain(cell(row.occupancy)),
+            (style::WARNING, cell(row.limited_by)),
             plain(cell(row.code_bytes)),
-            plain(cell(resources.wavefront_size)),
-            plain(row.name.demangled().to_owned()),
+            plain(cell(row.wavefront_size)),
+            plain(row.demangled.to_string()),
         ]);
     }
     let mut out = output::stdout();
     table.write(&mut out)?;
-    if rows.iter().all(|row| row.name.mangled() == rows[0].name.mangled()) {
+    if rows.iter().all(|row| row.name == rows[0].name) {
         write_advice(&mut out, rows)?;
     }
     Ok(out.flush()?)
@@ -83,11 +77,11 @@ pub fn print(rows: &[Row], shows_files: bool) -> Result<()> {
 /// For a single kernel: its whole name, and on each target what would gain it a wave.
 fn write_advice(out: &mut impl Write, rows: &[Row]) -> Result<()> {
     let advice =
-        |row: &Row| Some(format!("{}: {}", escape(row.origin.target.as_ref()?), row.advice()?));
+        |row: &Row| Some(format!("{}: {}", escape(row.target.as_ref()?), row.advice.as_ref()?));
     let mut seen = HashSet::new();
     for line in rows.iter().filter_map(advice) {
         if seen.is_empty() {
-            writeln!(out, "\n{}", style::paint(style::HEADING, escape(rows[0].name.demangled())))?;
+            writeln!(out, "\n{}", style::paint(style::HEADING, escape(&rows[0].demangled)))?;
         }
         if seen.insert(line.clone()) {
             writeln!(out, "  {line}")?;

@@ -1,0 +1,66 @@
+//! The arguments that say what a command is about.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+
+use clap::builder::NonEmptyStringValueParser;
+use gpuobj::{Input, Opener, Result};
+
+use crate::output::Terminal;
+
+/// It maps files, and tells the terminal of damage and progress.
+pub fn opener() -> &'static Opener {
+    static OPENER: LazyLock<Opener> =
+        LazyLock::new(|| Opener::new().map_files(true).sink(Arc::new(Terminal)));
+    &OPENER
+}
+
+#[derive(clap::Args)]
+pub struct Targets {
+    /// Only code for this target: gfx90a, gfx90a:xnack+, mi300x or a full ISA name. May repeat
+    #[arg(short, long = "target", value_name = "TARGET", value_parser = NonEmptyStringValueParser::new())]
+    targets: Vec<String>,
+}
+
+impl Targets {
+    /// One file or folder, which must open.
+    pub fn open(&self, file: &Path) -> Result<Input> {
+        Ok(self.narrow(opener().open(file)?))
+    }
+
+    /// Files and folders. Those that don't open are reported.
+    pub fn open_all(&self, files: &[PathBuf]) -> Result<Input> {
+        Ok(self.narrow(opener().open_all(files)?))
+    }
+
+    fn narrow(&self, input: Input) -> Input {
+        self.targets.iter().fold(input, |input, target| input.target(target))
+    }
+}
+
+/// `--target` and `--kernel`.
+#[derive(clap::Args)]
+pub struct Filters {
+    #[command(flatten)]
+    targets: Targets,
+    /// Only kernels whose mangled or demangled name contains this, spaces aside. An exact name
+    /// wins. May repeat
+    #[arg(short, long = "kernel", value_name = "NAME")]
+    kernels: Vec<String>,
+}
+
+impl Filters {
+    /// One file or folder, which must open.
+    pub fn open(&self, file: &Path) -> Result<Input> {
+        Ok(self.narrow(self.targets.open(file)?))
+    }
+
+    /// Files and folders. Those that don't open are reported.
+    pub fn open_all(&self, files: &[PathBuf]) -> Result<Input> {
+        Ok(self.narrow(self.targets.open_all(files)?))
+    }
+
+    fn narrow(&self, input: Input) -> Input {
+        self.kernels.iter().fold(input, |input, kernel| input.kernel(kernel))
+    }
+}

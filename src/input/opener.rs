@@ -1,0 +1,122 @@
+//! Making an [`Input`] of paths, URIs, folders or bytes.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::{File, Input, Names, Source, folder};
+use crate::{Reporter, Result, Sink};
+
+/// Opens a file, a folder, a runtime's `file://` URI, or `-` for standard input, with the defaults
+/// of an [`Opener`].
+pub fn open(path: impl AsRef<Path>) -> Result<Input> {
+    Opener::new().open(path)
+}
+
+/// How inputs are opened, and who hears of their damage.
+///
+/// ```
+/// use std::sync::Arc;
+///
+/// struct Log;
+///
+/// impl gpuobj::Sink for Log {
+///     fn damage(&self, error: gpuobj::Error) {
+///         eprintln!("left out: {error}");
+///     }
+///     fn warning(&self, message: &str) {
+///         eprintln!("{message}");
+///     }
+/// }
+///
+/// let opener = gpuobj::Opener::new().sink(Arc::new(Log)).map_files(true);
+/// let input = opener.open_all(["samples/saxpy.hipfb", "missing.so"])?;
+/// assert_eq!(input.objects()?.len(), 3);
+/// # Ok::<(), gpuobj::Error>(())
+/// ```
+#[derive(Clone, Default)]
+pub struct Opener {
+    reporter: Reporter,
+    maps_files: bool,
+    pub(super) names: Arc<Names>,
+}
+
+impl Opener {
+    /// It reads files into memory, and has no sink: damage fails the question that meets it, and
+    /// warnings wait for [`Input::take_warnings`].
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sends damage, warnings and progress to a sink. Questions then go on past damage.
+    #[must_use]
+    pub fn sink(self, sink: Arc<dyn Sink>) -> Self {
+        Self { reporter: Reporter::new(sink), ..self }
+    }
+
+    /// Maps files, which for large ones is several times faster than reading them. But the system
+    /// ends the process with `SIGBUS` if another one truncates a file that is in use.
+    #[must_use]
+    pub fn map_files(self, maps_files: bool) -> Self {
+        Self { maps_files, ..self }
+    }
+
+    /// Opens a file, a folder, a runtime's `file://` URI, or `-` for standard input.
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<Input> {
+        let path = path.as_ref();
+        Ok(self.input(&path.to_string_lossy(), self.files_of(path)?))
+    }
+
+    /// Opens several as one input. A file that doesn't open counts as damage.
+    pub fn open_all(&self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Input> {
+        let mut files = Vec::new();
+        let mut names = Vec::new();
+        for path in paths {
+            let path = path.as_ref();
+            files.extend(self.reporter.tolerate(self.files_of(path))?.unwrap_or_default());
+            names.push(path.to_string_lossy().into_owned());
+        }
+        Ok(self.input(&names.join(", "), files))
+    }
+
+    /// Takes bytes from memory. Rows and messages call them `name`.
+    pub fn open_bytes(&self, name: &str, bytes: impl Into<Bytes>) -> Input {
+        self.input(name, vec![File::Open(Source::from_bytes(name, bytes.into()))])
+    }
+
+    /// Opens one file, whatever it holds.
+    #[doc(hidden)]
+    pub fn source(&self, path: &Path) -> Result<Source> {
+        Source::open(path, self.maps_files)
+    }
+
+    #[doc(hidden)]
+    pub fn reporter(&self) -> &Reporter {
+        &self.reporter
+    }
+
+    fn files_of(&self, path: &Path) -> Result<Vec<File>> {
+        match path.is_dir() {
+            true => Ok(folder::files(path, &self.reporter)?.into_iter().map(File::Found).collect()),
+            false => Ok(vec![File::Open(self.source(path)?)]),
+        }
+    }
+
+    fn input(&self, name: &str, files: Vec<File>) -> Input {
+        Input {
+            files: files.into(),
+            name: name.into(),
+            targets: Default::default(),
+            kernels: Default::default(),
+            opener: self.clone(),
+        }
+    }
+}
+
+impl fmt::Debug for Opener {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Opener").field("maps_files", &self.maps_files).finish_non_exhaustive()
+    }
+}
