@@ -33,6 +33,7 @@ pub mod parallel;
 pub mod size;
 mod svg;
 mod text;
+pub mod waits;
 
 pub use error::Error;
 #[doc(hidden)]

@@ -21,5 +21,5 @@ pub use dialect::Dialect;
 pub use image::{Gradients, Image};
 pub use number::Number;
 pub use slot::{Context, Rule, Slot};
-pub use symbolic::{List, Name};
+pub use symbolic::{List, Name, wait_counts};
 pub use text::{BUFFER, Label, Text, eight_hex_digits};

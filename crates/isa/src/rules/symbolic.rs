@@ -1,7 +1,7 @@
 //! Immediates that pack several settings: wait counts, hardware registers, messages, swizzles.
 
 use gpuobj_target::Capability;
-use gpuobj_target::Generation::{Gfx8, Gfx9, Gfx10, Gfx11};
+use gpuobj_target::Generation::{self, Gfx8, Gfx9, Gfx10, Gfx11};
 
 use super::{Context, Dialect, Text};
 
@@ -48,15 +48,21 @@ fn counters(counters: impl Iterator<Item = (&'static str, u32, u32)> + Clone, te
     text.back(1);
 }
 
-pub fn waitcnt(value: u32, dialect: Dialect, text: &mut Text) {
+/// The count and the width of `vmcnt`, `expcnt` and `lgkmcnt` in the operand of `s_waitcnt`.
+#[inline]
+pub fn wait_counts(value: u32, generation: Generation) -> [(u32, u32); 3] {
     let field = |low, width| (bits(value, low, width), width);
     let split = (bits(value, 0, 4) | bits(value, 14, 2) << 4, 6);
-    let [vm, exp, lgkm] = match dialect.generation {
+    match generation {
         Gfx9 => [split, field(4, 3), field(8, 4)],
         Gfx10 => [split, field(4, 3), field(8, 6)],
         older if older < Gfx9 => [field(0, 4), field(4, 3), field(8, 4)],
         _ => [field(10, 6), field(0, 3), field(4, 6)],
-    };
+    }
+}
+
+pub fn waitcnt(value: u32, dialect: Dialect, text: &mut Text) {
+    let [vm, exp, lgkm] = wait_counts(value, dialect.generation);
     let all = [("vmcnt", vm.0, vm.1), ("expcnt", exp.0, exp.1), ("lgkmcnt", lgkm.0, lgkm.1)];
     counters(all.into_iter(), text);
 }
