@@ -92,13 +92,15 @@ impl<'a> Descriptor<'a> {
     }
 
     /// The number of vector registers that each lane is given.
-    fn reserved_vgprs(&self) -> Option<u32> {
+    #[doc(hidden)]
+    pub fn reserved_vgprs(&self) -> Option<u32> {
         let granules = fields::VGPR_GRANULES.read(&self.bytes[fields::RSRC1_OFFSET..]) as u32 + 1;
         Some(granules * fields::vgpr_granule(self.processor?, self.wave_size()))
     }
 
     /// The number of scalar registers that each wave is given, where waves share them.
-    fn reserved_sgprs(&self) -> Option<u32> {
+    #[doc(hidden)]
+    pub fn reserved_sgprs(&self) -> Option<u32> {
         let granules = fields::SGPR_GRANULES.read(&self.bytes[fields::RSRC1_OFFSET..]) as u32 + 1;
         (self.processor?.generation() < Generation::Gfx10)
             .then_some(granules * fields::SGPR_GRANULE)
