@@ -9,7 +9,7 @@
 //! ```
 
 use gpuobj_analysis::data_directive;
-use gpuobj_isa::{DecodeError, Decoded, Formatter};
+use gpuobj_isa::{DecodeError, Decoded, Formatter, RegisterId, VgprBanks};
 use gpuobj_target::{TargetId, WaveSize};
 use serde::Serialize;
 
@@ -31,6 +31,10 @@ pub struct Row {
     pub kind: Option<&'static str>,
     /// Where a direct branch or call leads.
     pub branch_target: Option<Hex>,
+    /// The 32-bit registers that it reads, implicit ones included, such as `v1` and `exec_lo`.
+    pub reads: Option<Vec<String>>,
+    /// Those that it writes.
+    pub writes: Option<Vec<String>>,
     /// For a word that is no instruction: the directive that would give it, and why it is none.
     #[serde(skip)]
     pub invalid: Option<(String, DecodeError)>,
@@ -69,25 +73,39 @@ impl Decoder {
 
     /// A row for each instruction.
     pub fn decode(&self, bytes: &[u8]) -> Vec<Row> {
-        self.rows(1, bytes).collect()
+        self.rows(1, bytes, true).collect()
     }
 
+    /// Text for people has no use for `reads` and `writes`, which take most of the time.
     #[doc(hidden)]
-    pub fn rows<'a>(&self, line: u64, bytes: &'a [u8]) -> impl Iterator<Item = Row> + use<'a> {
+    pub fn rows<'a>(
+        &self,
+        line: u64,
+        bytes: &'a [u8],
+        with_registers: bool,
+    ) -> impl Iterator<Item = Row> + use<'a> {
         let mut formatter = Formatter::new();
-        self.decoder.iter(bytes, self.address).map(
-            move |Decoded { address, bytes, instruction, .. }| {
-                let valid = instruction.as_ref().ok();
-                Row {
-                    line,
-                    address: Hex(address),
-                    size: bytes.len(),
-                    text: valid.map(|instruction| formatter.format(instruction).to_owned()),
-                    kind: valid.map(|instruction| instruction.flow().name()),
-                    branch_target: valid.and_then(|i| i.branch_target(address)).map(Hex),
-                    invalid: instruction.err().map(|error| (data_directive(bytes), error)),
-                }
-            },
-        )
+        let mut banks = VgprBanks::default();
+        self.decoder.iter(bytes, self.address).map(move |decoded| {
+            let Decoded { address, bytes, instruction, .. } = decoded;
+            let valid = instruction.as_ref().ok();
+            let effects = valid.filter(|_| with_registers).map(|it| it.effects(banks));
+            banks = valid.map_or(banks, |instruction| banks.after(instruction));
+            Row {
+                line,
+                address: Hex(address),
+                size: bytes.len(),
+                text: valid.map(|instruction| formatter.format(instruction).to_owned()),
+                kind: valid.map(|instruction| instruction.flow().name()),
+                branch_target: valid.and_then(|i| i.branch_target(address)).map(Hex),
+                reads: effects.as_ref().map(|effects| names(effects.reads())),
+                writes: effects.as_ref().map(|effects| names(effects.writes())),
+                invalid: instruction.err().map(|error| (data_directive(bytes), error)),
+            }
+        })
     }
+}
+
+fn names(registers: impl Iterator<Item = RegisterId>) -> Vec<String> {
+    registers.map(|register| register.to_string()).collect()
 }

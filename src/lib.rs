@@ -29,6 +29,7 @@ mod extract;
 mod hex;
 mod input;
 pub mod kernels;
+pub mod lint;
 pub mod list;
 pub mod metadata;
 mod output_file;

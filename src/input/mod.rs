@@ -29,6 +29,7 @@ use names::Names;
 pub use opener::{Opener, open};
 pub use source::Source;
 use target_filter::TargetFilter;
+pub(crate) use vendor::Vendor;
 pub(crate) use visit::{OpenBundle, gather};
 
 use crate::{Error, ErrorKind, Reporter, Result};

@@ -76,7 +76,7 @@ impl Args {
         let decoder = self.decoder();
         let mut decode = |reading: Reading, line, may_wait| {
             reading.guess.iter().for_each(output::warn);
-            decoder.rows(line, &reading.bytes).try_for_each(|row| visit(&row, may_wait))
+            decoder.rows(line, &reading.bytes, self.json).try_for_each(|row| visit(&row, may_wait))
         };
         if !self.hex.is_empty() {
             return Ok(decode(reader.read_all(&self.hex.join(" "))?, 1, false)?);

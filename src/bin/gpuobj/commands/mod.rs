@@ -11,6 +11,7 @@ mod doctor;
 mod extract;
 mod generate;
 mod kernels;
+mod lint;
 mod list;
 mod metadata;
 mod prune;
@@ -42,6 +43,7 @@ enum Command {
     Decode(decode::Args),
     Symbolize(symbolize::Args),
     Check(check::Args),
+    Lint(lint::Args),
     Size(size::Args),
     Diff(diff::Args),
     Cfg(cfg::Args),
@@ -67,6 +69,7 @@ impl Cli {
             Command::Decode(args) => args.run(),
             Command::Symbolize(args) => args.run(),
             Command::Check(args) => args.run(),
+            Command::Lint(args) => args.run(),
             Command::Size(args) => args.run(),
             Command::Diff(args) => args.run(),
             Command::Cfg(args) => args.run(),
