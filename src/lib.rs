@@ -30,6 +30,7 @@ mod hex;
 mod input;
 pub mod kernels;
 pub mod lint;
+mod launch;
 pub mod list;
 pub mod metadata;
 mod output_file;

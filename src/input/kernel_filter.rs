@@ -1,8 +1,9 @@
 //! Which kernels a question is about.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
+use gpuobj_demangle::base_name;
 use gpuobj_object::CodeObject;
 
 use super::Input;
@@ -42,7 +43,7 @@ impl KernelFilter {
 
     /// Whether a kernel is called what was given, its template arguments and parameters aside.
     pub fn is_base_name(&self, mangled: &str) -> bool {
-        let base = without_spaces(&gpuobj_demangle::base_name(mangled));
+        let base = without_spaces(&base_name(mangled));
         self.0.iter().any(|given| pattern_of(given) == base)
     }
 }
@@ -111,10 +112,32 @@ fn select(inputs: &[&Input], names_in: NamesIn) -> Result<Selection> {
         if matches.is_empty() {
             let files: Vec<_> = inputs.iter().map(|input| input.name()).collect();
             let cause = format!("no kernel of the {} matches {given:?}", present.len());
+            let cause = if present.is_empty() { cause } else { cause + "; the nearest are" };
             let error = Error::new(ErrorKind::NoMatch, cause).within(files.join(", "));
-            return Err(error.with_choices(present.values()));
+            return Err(error.with_choices(
+                nearest_names(given, present.keys().map(|name| &**name)).into_iter(),
+            ));
         }
         selected.extend(matches);
     }
     Ok(Selection(Some(selected)))
+}
+
+/// The kernels' names, with all instances of a template as one, and the most like `given` first.
+fn nearest_names<'a>(given: &str, mangled: impl Iterator<Item = &'a str>) -> Vec<String> {
+    /// Comparing takes the product of two lengths.
+    const COMPARED: usize = 100;
+    let comparable = |name: &str| {
+        let name = name.split(['<', '(']).find(|part| !part.is_empty()).unwrap_or(name);
+        let last = name.rsplit([':', ' ']).next().unwrap_or(name);
+        String::from_iter(last.chars().take(COMPARED)).to_lowercase()
+    };
+    let given = comparable(&base_name(given.trim()).replace("(anonymous namespace)", ""));
+    let templates = BTreeSet::from_iter(mangled.map(base_name));
+    let mut scored = Vec::from_iter(templates.into_iter().map(|template| {
+        let name = comparable(&template.replace("(anonymous namespace)", ""));
+        (strsim::jaro_winkler(&given, &name) + strsim::sorensen_dice(&given, &name), template)
+    }));
+    scored.sort_by(|(a, _), (b, _)| b.total_cmp(a));
+    scored.into_iter().map(|(_, template)| template.into_owned()).collect()
 }

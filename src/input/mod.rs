@@ -32,6 +32,7 @@ use target_filter::TargetFilter;
 pub(crate) use vendor::Vendor;
 pub(crate) use visit::{OpenBundle, gather};
 
+use crate::launch::Launch;
 use crate::{Error, ErrorKind, Reporter, Result};
 
 /// Files to ask questions of, and which of their targets and kernels the questions are about.
@@ -42,6 +43,7 @@ pub struct Input {
     name: Arc<str>,
     targets: TargetFilter,
     kernels: KernelFilter,
+    pub(crate) launch: Launch,
     opener: Opener,
 }
 

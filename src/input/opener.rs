@@ -110,6 +110,7 @@ impl Opener {
             name: name.into(),
             targets: Default::default(),
             kernels: Default::default(),
+            launch: Default::default(),
             opener: self.clone(),
         }
     }

@@ -1,18 +1,31 @@
 //! Each kernel's registers, spills, memory and occupancy.
+//!
+//! ```
+//! let transpose = gpuobj::open("samples/saxpy.hipfb")?.target("mi300x").kernel("transpose");
+//! let row = &transpose.dynamic_lds(50_000).kernels()?[0];
+//! assert_eq!((row.launchable, row.limited_by), (Some(false), Some("lds")));
+//! # Ok::<(), gpuobj::Error>(())
+//! ```
 
+mod advice;
+mod group;
+mod opcodes;
 mod row;
 mod sort;
+mod stub;
 
-use std::sync::Arc;
-
+use gpuobj_isa::Decoder;
 use gpuobj_object::{CodeObject, Kernel};
+use gpuobj_target::WaveSize;
 
-use row::Origin;
+pub use group::{Group, Span, group};
+use opcodes::OpcodeFilter;
 pub use row::Row;
 pub use sort::SortKey;
+pub use stub::Stub;
 
-use crate::input::{Selection, gather};
-use crate::{Input, Item, Result};
+use crate::text::counted;
+use crate::{Input, Result};
 
 /// Which kernels to give, and in what order.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +33,11 @@ use crate::{Input, Item, Result};
 pub struct Query {
     /// Only kernels that spill registers.
     pub spills: bool,
+    /// Only kernels that, for each of these, have an instruction whose mnemonic matches it. Each is
+    /// a glob such as `v_wmma*`, or several with commas. The functions that a kernel calls count.
+    pub uses: Vec<String>,
+    /// Only kernels with no instruction that matches one of these.
+    pub lacks: Vec<String>,
     /// Sorts by this, and not in file order.
     pub sort: Option<SortKey>,
 }
@@ -35,12 +53,12 @@ impl Input {
 
     /// A row for each kernel that a query lets through.
     pub fn find_kernels(&self, query: &Query) -> Result<Vec<Row>> {
-        let selection = self.select_kernels()?;
         let mut rows = Vec::new();
-        let work = |item: &Item, object: &Arc<dyn CodeObject>| {
-            self.kernel_rows(item, &**object, &selection, query)
+        let keep = |more| {
+            rows.extend(more);
+            Ok(())
         };
-        self.for_each_object(work, gather(&mut rows))?;
+        self.kernels_in_order(query, |rows| rows, keep)?;
         query.sort.iter().for_each(|key| key.sort(&mut rows));
         Ok(rows)
     }
@@ -51,36 +69,60 @@ impl Input {
         &self,
         query: &Query,
         prepare: impl Fn(&[Row]) -> T + Sync,
-        mut take: impl FnMut(T) -> Result<()>,
+        take: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
-        if query.sort.is_some() {
-            return self.find_kernels(query)?.chunks(ROWS_AT_ONCE).map(prepare).try_for_each(take);
+        match query.sort {
+            Some(_) => {
+                self.find_kernels(query)?.chunks(ROWS_AT_ONCE).map(prepare).try_for_each(take)
+            }
+            None => self.kernels_in_order(query, |rows| prepare(&rows), take),
         }
-        let selection = self.select_kernels()?;
-        self.for_each_object(
-            |item, object| Ok(prepare(&self.kernel_rows(item, &**object, &selection, query)?)),
-            |_, prepared| take(prepared),
-        )
     }
 
-    fn kernel_rows(
+    fn kernels_in_order<T: Send>(
         &self,
-        item: &Item,
-        object: &dyn CodeObject,
-        selection: &Selection,
         query: &Query,
-    ) -> Result<Vec<Row>> {
-        let origin = Origin {
-            file: item.file.clone(),
-            bundle: item.entry.bundle_index(),
-            target: item.target().map(Arc::from),
-            processor: object.target_id().map(|target| target.processor()),
-        };
-        let mut kernels = object.kernels()?;
-        kernels.retain(|kernel| selection.contains(&kernel.name));
-        kernels.retain(|kernel| !query.spills || kernel.resources.spills());
-        let row =
-            |kernel: &Kernel<'_>| Row::new(&origin, kernel, self.names().of_code(&kernel.name));
-        Ok(kernels.iter().map(row).collect())
+        prepare: impl Fn(Vec<Row>) -> T + Sync,
+        mut take: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        let opcodes = OpcodeFilter::new(&query.uses, &query.lacks)?;
+        let selection = self.select_kernels()?;
+        let mut incomplete = 0;
+        self.for_each_object(
+            |item, object| {
+                let mut kernels = object.kernels()?;
+                kernels.retain(|kernel| selection.contains(&kernel.name));
+                kernels.retain(|kernel| !query.spills || kernel.resources.spills());
+                let incomplete = match &opcodes {
+                    Some(opcodes) => opcodes.retain(&**object, &mut kernels)?,
+                    None => 0,
+                };
+                let launches = self.launches(item, &**object)?;
+                let rows = kernels.iter().map(|kernel| launches.row(kernel));
+                Ok((prepare(rows.collect::<Result<_>>()?), incomplete))
+            },
+            |_, (prepared, more)| {
+                incomplete += more;
+                take(prepared)
+            },
+        )?;
+        if incomplete > 0 {
+            self.reporter().warn(format!(
+                "{}: not all the code of {} could be searched, because of indirect calls, missing functions or undecodable words",
+                self.name(),
+                counted(incomplete, "kernel")
+            ));
+        }
+        Ok(())
     }
+}
+
+/// An AMD kernel's instructions and their decoder, for a quick look that needs no model of them.
+pub(crate) fn code_of<'a>(
+    object: &'a dyn CodeObject,
+    kernel: &Kernel<'_>,
+) -> Option<(Decoder, &'a [u8])> {
+    let wave_size = WaveSize::from_lanes(kernel.resources.wavefront_size?)?;
+    let decoder = Decoder::new(object.target_id()?.processor()).with_wave_size(wave_size);
+    Some((decoder, object.bytes_at(kernel.code.clone()).ok()?))
 }

@@ -6,6 +6,11 @@ use gpuobj_object::Kernel;
 use gpuobj_target::{Processor, Resource};
 use serde::Serialize;
 
+use super::advice::Facts;
+use super::{Stub, code_of};
+use crate::Result;
+use crate::launch::Launches;
+
 /// A kernel's resources and occupancy. A value that the code object doesn't give is `None`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
@@ -40,13 +45,28 @@ pub struct Row {
     pub wavefront_size: Option<u32>,
     /// The size of the instructions.
     pub code_bytes: Option<u64>,
-    /// The most waves that a SIMD can hold at once.
+    /// The LDS that the launch adds, if the caller, Triton's JSON or the container says.
+    pub dynamic_lds_bytes: Option<u32>,
+    /// Whether the launch adds LDS and nothing says how much. `occupancy` is then an upper bound.
+    pub unknown_dynamic_lds: bool,
+    /// The work-items in a workgroup, if the launch gives them or the kernel allows only one size.
+    pub workgroup_size: Option<u32>,
+    /// Whether a workgroup fits the hardware. It is `None` if that depends on LDS of unknown size.
+    pub launchable: Option<bool>,
+    /// The most waves that a SIMD can hold at once, or 0 if the kernel can't launch.
     pub occupancy: Option<u32>,
     /// What keeps out another wave, by [`Resource::name`].
     pub limited_by: Option<&'static str>,
-    /// What would gain the kernel a wave, or why nothing would.
-    #[serde(skip)]
+    /// What to do about the kernel, the most pressing thing first.
     pub advice: Option<String>,
+    /// All that it does, if it does no work of its own.
+    pub stub: Option<Stub>,
+    /// Triton: the warps in a workgroup.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub num_warps: Option<u32>,
+    /// Triton: the stages of the software pipeline.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub num_stages: Option<u32>,
     /// Intel: lanes in a thread.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub simd_width: Option<u32>,
@@ -63,54 +83,70 @@ pub struct Row {
     pub(super) processor: Option<Processor>,
 }
 
-/// What the kernels of one code object share.
-pub(super) struct Origin {
-    pub file: Arc<str>,
-    pub bundle: usize,
-    pub target: Option<Arc<str>>,
-    pub processor: Option<Processor>,
-}
-
-impl Row {
-    pub(super) fn new(origin: &Origin, kernel: &Kernel<'_>, demangled: Arc<str>) -> Self {
+impl Launches<'_> {
+    /// A kernel's row, with its launch counted in.
+    pub fn row(&self, kernel: &Kernel<'_>) -> Result<Row> {
         let resources = &kernel.resources;
-        let known = origin.processor.zip(resources.usage());
-        let occupancy = known.as_ref().map(|(processor, usage)| processor.occupancy(usage));
-        let limited_by = occupancy.and_then(|occupancy| occupancy.limited_by);
-        let advice =
-            known.map(|(processor, usage)| match (processor.next_wave(&usage), limited_by) {
-                (Some(gain), _) => gain.to_string(),
-                (None, None) => "every wave slot is filled".into(),
-                (None, Some(Resource::Vgprs)) => {
-                    "the descriptor reserves more VGPRs than are used".into()
-                }
-                (None, Some(_)) => "only another workgroup size would gain a wave".into(),
-            });
-        Self {
+        let launch = self.of(kernel);
+        let has_unknown_lds = self.has_unknown_lds(kernel)?;
+        let has_stack =
+            resources.scratch_bytes > Some(0) || resources.uses_dynamic_stack == Some(true);
+        let code = code_of(self.object, kernel);
+        let stub = code.and_then(|(decoder, code)| Stub::of(&decoder, code, has_stack));
+        let usage = self.usage(kernel);
+        let facts = self.processor.zip(usage.as_ref()).map(|(processor, usage)| Facts {
+            processor,
+            usage,
+            resources,
+            stub,
+            has_unknown_lds,
+        });
+        let occupancy = facts.as_ref().map(|facts| facts.processor.launch_occupancy(facts.usage));
+        let fits = occupancy.map(|occupancy| occupancy.waves > 0);
+        Ok(Row {
             name: Arc::from(&*kernel.name),
-            demangled,
-            target: origin.target.clone(),
-            file: origin.file.clone(),
-            bundle: origin.bundle,
+            demangled: self.input.names().of_code(&kernel.name),
+            target: self.target.clone(),
+            file: self.item.file.clone(),
+            bundle: self.item.entry.bundle_index(),
             vgprs: resources.vgprs,
             agprs: resources.agprs,
             sgprs: resources.sgprs,
             vgpr_spills: resources.vgpr_spills,
             sgpr_spills: resources.sgpr_spills,
-            lds_bytes: resources.lds_bytes,
+            lds_bytes: resources.reserved_lds_bytes.or(resources.lds_bytes),
             scratch_bytes: resources.scratch_bytes,
             uses_dynamic_stack: resources.uses_dynamic_stack,
             wavefront_size: resources.wavefront_size,
             code_bytes: Some(kernel.code_size()).filter(|&size| size > 0),
+            dynamic_lds_bytes: launch.dynamic_lds_bytes,
+            unknown_dynamic_lds: has_unknown_lds,
+            workgroup_size: usage.as_ref().map_or(launch.workgroup_size, |u| u.workgroup_size()),
+            launchable: fits.filter(|&fits| !(fits && has_unknown_lds)),
             occupancy: occupancy.map(|occupancy| occupancy.waves),
-            limited_by: limited_by.map(Resource::name),
-            advice,
+            limited_by: occupancy.and_then(|occupancy| occupancy.limited_by).map(Resource::name),
+            advice: facts.map(|facts| facts.advice()),
+            stub,
+            num_warps: launch.warps,
+            num_stages: launch.stages,
             simd_width: resources.simd_width,
             grf_count: resources.grf_count,
             slm_bytes: resources.slm_bytes,
             spill_bytes: resources.spill_bytes,
-            processor: origin.processor,
-        }
+            processor: self.processor,
+        })
+    }
+}
+
+impl Row {
+    /// The memory that a workgroup shares, with what the launch is known to add.
+    pub fn total_lds_bytes(&self) -> Option<u32> {
+        Some(self.lds_bytes.or(self.slm_bytes)?.saturating_add(self.dynamic_lds_bytes.unwrap_or(0)))
+    }
+
+    /// AMD's vector registers, or another vendor's general ones.
+    pub(super) fn general_registers(&self) -> Option<u32> {
+        self.vgprs.or(self.grf_count)
     }
 
     /// Whether any register is spilled.

@@ -45,7 +45,7 @@ impl SortKey {
         let mut most_first =
             |key: fn(&Row) -> Option<u32>| rows.sort_by_cached_key(|row| Reverse(key(row)));
         match self {
-            Self::Vgprs => most_first(|row| row.vgprs.or(row.grf_count)),
+            Self::Vgprs => most_first(Row::general_registers),
             Self::Agprs => most_first(|row| row.agprs),
             Self::Sgprs => most_first(|row| row.sgprs),
             Self::SgprSpills => most_first(|row| row.sgpr_spills),
@@ -53,7 +53,7 @@ impl SortKey {
                 most_first(|row| row.sgpr_spills);
                 most_first(|row| row.vgpr_spills.or(row.spill_bytes));
             }
-            Self::Lds => most_first(|row| row.lds_bytes.or(row.slm_bytes)),
+            Self::Lds => most_first(Row::total_lds_bytes),
             Self::Scratch => most_first(|row| row.scratch_bytes),
             Self::Code => rows.sort_by_cached_key(|row| Reverse(row.code_bytes)),
             Self::Occupancy => rows.sort_by_cached_key(|row| row.occupancy.unwrap_or(u32::MAX)),

@@ -2,6 +2,7 @@
 //! and where it could mean two things, the reading says which it took.
 
 pub mod address;
+pub mod amount;
 pub mod bytes;
 mod lines;
 

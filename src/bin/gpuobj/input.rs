@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use clap::builder::NonEmptyStringValueParser;
-use gpuobj::{Input, Opener, Result};
+use gpuobj::{Input, Opener, Result, pasted};
 
 use crate::output::Terminal;
 
@@ -62,5 +62,23 @@ impl Filters {
 
     fn narrow(&self, input: Input) -> Input {
         self.kernels.iter().fold(input, |input, kernel| input.kernel(kernel))
+    }
+}
+
+/// What a launch adds to what a code object says.
+#[derive(clap::Args)]
+pub struct Launch {
+    /// The LDS that each launch adds, such as 16384 or 48K [default: Triton's JSON beside the code]
+    #[arg(long, value_name = "BYTES", value_parser = pasted::amount::bytes)]
+    dynamic_lds: Option<u32>,
+    /// The work-items in a workgroup, such as 256 or 16x16 [default: Triton's JSON, or the best]
+    #[arg(long, value_name = "N", value_parser = pasted::amount::workgroup_size)]
+    workgroup_size: Option<u32>,
+}
+
+impl Launch {
+    pub fn apply(&self, input: Input) -> Input {
+        let input = self.dynamic_lds.into_iter().fold(input, Input::dynamic_lds);
+        self.workgroup_size.into_iter().fold(input, Input::workgroup_size)
     }
 }

@@ -1,16 +1,17 @@
 //! Tables that fit the terminal. Written to a file or a pipe, nothing is cut.
 
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Write};
 
 use anstyle::Style;
-use gpuobj::text::{cut_end, cut_start, width_of};
+use gpuobj::text::{cut_end, fit_kernels, fit_paths, width_of};
 
 use super::{escape, style};
 
 const GAP: usize = 2;
 
 /// Optional columns are dropped before a name is cut to less than this.
-const NAME_ROOM: usize = 24;
+const NAME_ROOM: usize = 28;
 
 /// A name is never cut to less than this. The lines wrap instead.
 const LEAST_NAME_ROOM: usize = 12;
@@ -23,7 +24,14 @@ enum Kind {
     Text,
     Number,
     Name,
+    Kernel,
     Path,
+}
+
+impl Kind {
+    fn is_name(self) -> bool {
+        matches!(self, Self::Name | Self::Kernel)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -49,7 +57,12 @@ impl Column {
         Self { kind: Kind::Name, ..Self::text(title) }
     }
 
-    /// Text whose start is cut off to make the table fit.
+    /// A mangled name, which is shown demangled, and shortened to what tells it from the others.
+    pub const fn kernel(title: &'static str) -> Self {
+        Self { kind: Kind::Kernel, ..Self::text(title) }
+    }
+
+    /// Text whose start is cut off to make the table fit, unless only that tells it from the others.
     pub const fn path(title: &'static str) -> Self {
         Self { kind: Kind::Path, ..Self::text(title) }
     }
@@ -69,12 +82,20 @@ pub struct Table {
     cells: Vec<(usize, Style)>,
     /// The widest cell of each column.
     widths: Vec<usize>,
+    /// The names in a column of kernels, demangled and escaped.
+    demangled: HashMap<String, String>,
 }
 
 impl Table {
     pub fn new(columns: impl IntoIterator<Item = Column>) -> Self {
         let columns: Vec<_> = columns.into_iter().collect();
-        Self { widths: vec![0; columns.len()], columns, text: String::new(), cells: Vec::new() }
+        Self {
+            widths: vec![0; columns.len()],
+            columns,
+            text: String::new(),
+            cells: Vec::new(),
+            demangled: HashMap::new(),
+        }
     }
 
     /// Adds a row, with a cell for each column.
@@ -84,10 +105,16 @@ impl Table {
 
     pub fn push_styled(&mut self, row: impl IntoIterator<Item = (Style, impl AsRef<str>)>) {
         let mut row = row.into_iter();
-        for width in &mut self.widths {
+        for (width, column) in self.widths.iter_mut().zip(&self.columns) {
             let (style, cell) = row.next().expect("a row has a cell for each column");
             let cell = escape(cell.as_ref());
-            *width = width_of(&cell).max(*width);
+            if column.kind != Kind::Kernel {
+                *width = width_of(&cell).max(*width);
+            } else if !self.demangled.contains_key(&*cell) {
+                let name = escape(&gpuobj_demangle::kernel_name(&cell)).into_owned();
+                *width = width_of(&name).max(*width);
+                self.demangled.insert(cell.to_string(), name);
+            }
             self.text += &cell;
             self.cells.push((self.text.len(), style));
         }
@@ -110,16 +137,44 @@ impl Table {
         }
         let layout = self.layout(super::width().unwrap_or(usize::MAX));
         self.write_row(out, &layout, |column| (style::HEADING, self.columns[column].title))?;
+        let mut labels = vec![HashMap::new(); self.columns.len()];
+        for &(column, width) in
+            layout.iter().filter(|&&(column, width)| width < self.widths[column])
+        {
+            labels[column] = self.labels(column, width);
+        }
         for first in (0..self.cells.len()).step_by(self.columns.len()) {
             self.write_row(out, &layout, |column| {
-                let start = (first + column).checked_sub(1).map_or(0, |cell| self.cells[cell].0);
-                match self.cells[first + column] {
-                    (end, _) if end == start => (style::DIM, NO_VALUE),
-                    (end, style) => (style, &self.text[start..end]),
+                let text = self.cell_text(first + column);
+                let is_kernel = self.columns[column].kind == Kind::Kernel;
+                let whole = is_kernel.then(|| &self.demangled[text]);
+                match labels[column].get(text).or(whole).map_or(text, String::as_str) {
+                    "" => (style::DIM, NO_VALUE),
+                    text => (self.cells[first + column].1, text),
                 }
             })?;
         }
         Ok(())
+    }
+
+    fn cell_text(&self, cell: usize) -> &str {
+        let start = cell.checked_sub(1).map_or(0, |before| self.cells[before].0);
+        &self.text[start..self.cells[cell].0]
+    }
+
+    /// What to show for each text of a column that is too narrow for some.
+    fn labels(&self, column: usize, width: usize) -> HashMap<&str, String> {
+        let fit = match self.columns[column].kind {
+            Kind::Kernel => fit_kernels,
+            Kind::Path => fit_paths,
+            _ => return HashMap::new(),
+        };
+        let mut seen = HashSet::new();
+        let cells = (column..self.cells.len()).step_by(self.columns.len());
+        let texts =
+            Vec::from_iter(cells.map(|cell| self.cell_text(cell)).filter(|&t| seen.insert(t)));
+        let labels = fit(&texts, width).into_iter().map(|label| escape(&label).into_owned());
+        texts.into_iter().zip(labels).collect()
     }
 
     /// The columns to show, with their widths.
@@ -127,10 +182,10 @@ impl Table {
         let filled = self.widths.iter().enumerate().filter(|&(_, &width)| width > 0);
         let mut layout: Vec<_> =
             filled.map(|(i, &w)| (i, w.max(self.columns[i].title.len()))).collect();
-        let has_name = layout.iter().any(|&(i, _)| self.columns[i].kind == Kind::Name);
+        let has_name = layout.iter().any(|&(i, _)| self.columns[i].kind.is_name());
         let capped = |&(i, width): &(usize, usize), cap: usize| {
             match self.columns[i].kind {
-                Kind::Name => width.min(cap),
+                Kind::Name | Kind::Kernel => width.min(cap),
                 // Beside a name, a path gets half as much room.
                 Kind::Path => width.min(if has_name { cap.div_ceil(2) } else { cap }),
                 Kind::Text | Kind::Number => width,
@@ -164,8 +219,7 @@ impl Table {
         let mut spaces = 0;
         for &(column, width) in layout {
             let (kind, (style, text)) = (self.columns[column].kind, cell(column));
-            let text =
-                if kind == Kind::Path { cut_start(text, width) } else { cut_end(text, width) };
+            let text = cut_end(text, width);
             let padding = width.saturating_sub(width_of(&text));
             let (before, after) = if kind == Kind::Number { (padding, 0) } else { (0, padding) };
             out.write_all(" ".repeat(spaces + before).as_bytes())?;

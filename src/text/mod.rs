@@ -1,8 +1,12 @@
 //! Text for people: sizes, counts, and lines that have to fit.
 
+mod distinct;
+
 use std::borrow::Cow;
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+pub use distinct::{fit_kernels, fit_paths};
 
 /// A size such as `1.6 MB`.
 pub fn human_size(bytes: u64) -> String {
