@@ -2,12 +2,14 @@
 
 use std::ffi::OsStr;
 use std::fs;
+use std::io::{ErrorKind, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
 
 use serde_json::Value;
+use signal_hook::consts::{SIGINT, SIGKILL, SIGTERM};
 use testkit::{RunExt, TempDir, llvm};
 
 const OPENCL: &str = "kernel void k(global float *p) { p[get_global_id(0)] = sin(p[0]); }";
@@ -187,17 +189,24 @@ fn processes_that_share_a_cache_agree() {
 
 #[test]
 #[ignore = "needs clang and device libraries"]
-fn ctrl_c_leaves_nothing_behind() {
-    // clang waits for ever on the pipe, and opening its other end shows that it has got there.
-    let project = Project::new(&[("k.cl", "#include \"pipe\"")]);
-    Command::new("mkfifo").arg(project.path("pipe")).text();
-    let mut child =
-        project.gpuobj("compile k.cl -t gfx90a -o out").process_group(0).spawn().unwrap();
-    let _writer = fs::File::create(project.path("pipe")).unwrap();
-    assert!(!project.is_tidy());
-    Command::new("bash").args(["-c", &format!("kill -INT -- -{}", child.id())]).text();
-    assert_eq!(child.wait().unwrap().signal(), Some(2));
-    assert!(project.is_tidy() && !project.path("out").exists());
+fn a_signal_ends_a_hung_clang_and_leaves_nothing_behind() {
+    for (signal, to_group) in [(SIGINT, true), (SIGINT, false), (SIGTERM, false), (SIGKILL, false)]
+    {
+        // clang waits for ever on the pipe, and opening its other end shows that it has got there.
+        let project = Project::new(&[("k.cl", "#include \"pipe\"")]);
+        Command::new("mkfifo").arg(project.path("pipe")).text();
+        let mut child =
+            project.gpuobj("compile k.cl -t gfx90a -o out").process_group(0).spawn().unwrap();
+        let mut pipe = fs::File::create(project.path("pipe")).unwrap();
+        assert!(!project.is_tidy());
+        let victim = format!("{}{}", if to_group { "-" } else { "" }, child.id());
+        Command::new("bash").args(["-c", &format!("kill -{signal} -- {victim}")]).text();
+        assert_eq!(child.wait().unwrap().signal(), Some(signal));
+        assert!((project.is_tidy() || signal == SIGKILL) && !project.path("out").exists());
+        // A clang that lived would take all of this.
+        let error = (0..1000).find_map(|_| pipe.write_all(&[b' '; 1 << 16]).err());
+        assert_eq!(error.map(|error| error.kind()), Some(ErrorKind::BrokenPipe), "{signal}");
+    }
 }
 
 #[test]
@@ -250,4 +259,23 @@ fn the_command_finds_libraries_and_llvm_beside_itself_unless_anyone_may_write_th
 
     fs::set_permissions(project.path("tree"), fs::Permissions::from_mode(0o1777)).unwrap();
     assert!(found().iter().all(|path| !path.starts_with(project.path("tree"))));
+}
+
+/// The real HIP 6.3.3 starts with the libraries of 6.4.3, and not with Debian's.
+#[test]
+#[ignore = "needs clang and device libraries"]
+fn doctor_says_whether_a_runtime_would_start() {
+    let project = Project::new(&[]);
+    let text = project.gpuobj("doctor").text();
+    let verdict = "HIP 6.3 would not start: the device libraries lack __ockl_dm_init_v1\n";
+    assert!(text.contains(verdict) && text.contains("set HIP_DEVICE_LIB_PATH"), "{text}");
+
+    let mut doctor = project.gpuobj("doctor --json");
+    doctor.env("HIP_DEVICE_LIB_PATH", testkit::inputs::path("device-libs-6.4.3"));
+    let report: Value = serde_json::from_str(&doctor.text()).unwrap();
+    let runtimes = report["runtimes"].as_array().unwrap();
+    assert_eq!(
+        Vec::from_iter(runtimes.iter().map(|row| row["starts"] == true)),
+        [true, true, false]
+    );
 }

@@ -1,29 +1,15 @@
 //! Each language from source to a code object, beside comgr 6.3.3 once it is loaded and warm.
 
-use std::ffi::CString;
 use std::path::Path;
 
 use gpuobj_compile::{Compiler, Emit, Input, Job, Language};
 use libloading::Library;
+use testkit::comgr::{Comgr, Request, action, language};
 use testkit::{bench, inputs};
 
 const RUNS: usize = 5;
 const ISA: &str = "amdgcn-amd-amdhsa--gfx90a";
 const HEADER: &str = "hiprtc_runtime.h";
-
-/// comgr 2.x's numbers.
-mod number {
-    pub const ADD_PRECOMPILED_HEADERS: u64 = 1;
-    pub const CODEGEN: u64 = 6;
-    pub const LINK: u64 = 9;
-    pub const ASSEMBLE: u64 = 10;
-    pub const SOURCE_TO_RELOCATABLE: u64 = 16;
-    pub const SOURCE_TO_EXECUTABLE: u64 = 17;
-    pub const SOURCE: u64 = 1;
-    pub const INCLUDE: u64 = 2;
-    pub const BITCODE: u64 = 6;
-}
-use number::*;
 
 struct Case {
     name: &'static str,
@@ -36,13 +22,26 @@ struct Case {
     comgr_actions: &'static [u64],
 }
 
+impl Case {
+    fn compile_with(&self, comgr: &Comgr, source: &str, header: Option<&[u8]>) {
+        comgr.run(&Request {
+            isa: ISA,
+            language: self.comgr_language,
+            actions: self.comgr_actions,
+            options: self.options,
+            source,
+            include: header.map(|text| (HEADER, text)),
+        });
+    }
+}
+
 const OPENCL: Case = Case {
     name: "OpenCL 1.2",
     language: Language::OpenCl12,
     source: "kernel void k(global float *p) { size_t i = get_global_id(0); p[i] = sqrt(p[i]) * NUMBER; }",
     options: "-O3",
-    comgr_language: 1,
-    comgr_actions: &[ADD_PRECOMPILED_HEADERS, SOURCE_TO_EXECUTABLE],
+    comgr_language: language::OPENCL_1_2,
+    comgr_actions: &[action::ADD_PRECOMPILED_HEADERS, action::SOURCE_TO_EXECUTABLE],
 };
 
 const HIP: Case = Case {
@@ -50,13 +49,13 @@ const HIP: Case = Case {
     language: Language::Hip,
     source: "__attribute__((global)) void k(float *p) { p[__builtin_amdgcn_workitem_id_x()] *= NUMBER; }",
     options: "-O3 -nogpuinc",
-    comgr_language: 4,
-    comgr_actions: &[SOURCE_TO_RELOCATABLE, LINK],
+    comgr_language: language::HIP,
+    comgr_actions: &[action::SOURCE_TO_RELOCATABLE, action::LINK],
 };
 
 const CASES: [Case; 6] = [
     OPENCL,
-    Case { name: "OpenCL 2.0", language: Language::OpenCl20, comgr_language: 2, ..OPENCL },
+    Case { name: "OpenCL 2.0", language: Language::OpenCl20, comgr_language: language::OPENCL_2_0, ..OPENCL },
     HIP,
     Case {
         name: "HIP with hiprtc's header",
@@ -70,21 +69,21 @@ const CASES: [Case; 6] = [
         source: "target triple = \"amdgcn-amd-amdhsa\"
             define amdgpu_kernel void @k(ptr addrspace(1) %p) { store i32 NUMBER, ptr addrspace(1) %p\n ret void }",
         options: "-O3 -x ir",
-        comgr_language: 5,
-        comgr_actions: &[CODEGEN, LINK],
+        comgr_language: language::LLVM_IR,
+        comgr_actions: &[action::CODEGEN, action::LINK],
     },
     Case {
         name: "assembly",
         language: Language::Assembly,
         source: ".globl k\nk: v_mov_b32 v0, NUMBER\ns_endpgm",
         options: "-O3",
-        comgr_language: 0,
-        comgr_actions: &[ASSEMBLE, LINK],
+        comgr_language: language::NONE,
+        comgr_actions: &[action::ASSEMBLE, action::LINK],
     },
 ];
 
 pub fn run() {
-    let comgr = Comgr::load(&inputs::path("rocm-6.3.3/lib/libamd_comgr.so.2"));
+    let comgr = Comgr::load();
     let header = hiprtc_header();
     let mut count = 2;
     for case in CASES {
@@ -107,7 +106,7 @@ pub fn run() {
 
         let peer = bench::best_of(RUNS + 1, || {
             let source = new_source();
-            bench::function(|| comgr.compile(&case, &source, header))
+            bench::function(|| case.compile_with(&comgr, &source, header))
         });
         let report = |state: &str, run: &mut dyn FnMut() -> bench::Cost| {
             bench::compare(
@@ -133,7 +132,7 @@ pub fn run() {
             let [ours, peer] = bench::best_in_turns(RUNS, |side| {
                 let compile = |source: String| match side {
                     0 => _ = ours(&warm, &source),
-                    _ => comgr.compile(&case, &source, header),
+                    _ => case.compile_with(&comgr, &source, header),
                 };
                 let sources = [new_source(), new_source()];
                 bench::function(|| {
@@ -161,61 +160,5 @@ fn hiprtc_header() -> Vec<u8> {
         let text = *library.get::<*const u8>(b"__hipRTC_header").unwrap();
         let size = **library.get::<*const u32>(b"__hipRTC_header_size").unwrap();
         std::slice::from_raw_parts(text, size as usize).to_vec()
-    }
-}
-
-/// It stays loaded, since LLVM does not expect to be unloaded.
-struct Comgr(&'static Library);
-
-#[expect(unsafe_code, reason = "calls a C library")]
-impl Comgr {
-    fn load(path: &Path) -> Self {
-        // SAFETY: comgr's initializers have no preconditions.
-        Self(Box::leak(Box::new(unsafe { Library::new(path) }.unwrap())))
-    }
-
-    fn call(&self, name: &str, arguments: &[u64]) {
-        let [a, b, c, d] = std::array::from_fn(|at| arguments.get(at).copied().unwrap_or(0));
-        // SAFETY: each function called here takes up to four integers, handles or pointers, which
-        // all travel in registers, and each pointer's target outlives the call.
-        let status = unsafe {
-            let name = format!("amd_comgr_{name}");
-            self.0.get::<extern "C" fn(u64, u64, u64, u64) -> u32>(name.as_bytes()).unwrap()(
-                a, b, c, d,
-            )
-        };
-        assert_eq!(status, 0, "{name} {arguments:?}");
-    }
-
-    fn create(&self, name: &str, kind: Option<u64>) -> u64 {
-        let mut handle = 0_u64;
-        self.call(name, &kind.into_iter().chain([&raw mut handle as u64]).collect::<Vec<_>>());
-        handle
-    }
-
-    /// The handles are left for the end of the process.
-    fn compile(&self, case: &Case, source: &str, header: Option<&[u8]>) {
-        let c_string = |text: &str| CString::new(text).unwrap();
-        let mut set = self.create("create_data_set", None);
-        let kind = if case.language == Language::LlvmIr { BITCODE } else { SOURCE };
-        let files = [(kind, "k", source.as_bytes())].into_iter();
-        for (kind, name, bytes) in files.chain(header.map(|text| (INCLUDE, HEADER, text))) {
-            let data = self.create("create_data", Some(kind));
-            self.call("set_data", &[data, bytes.len() as u64, bytes.as_ptr() as u64]);
-            self.call("set_data_name", &[data, c_string(name).as_ptr() as u64]);
-            self.call("data_set_add", &[set, data]);
-        }
-        let options: Vec<CString> = case.options.split(' ').map(c_string).collect();
-        let options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
-        for &action in case.comgr_actions {
-            let (info, result) =
-                (self.create("create_action_info", None), self.create("create_data_set", None));
-            let count = if action == LINK { 0 } else { options.len() as u64 };
-            self.call("action_info_set_isa_name", &[info, c_string(ISA).as_ptr() as u64]);
-            self.call("action_info_set_language", &[info, case.comgr_language]);
-            self.call("action_info_set_option_list", &[info, options.as_ptr() as u64, count]);
-            self.call("do_action", &[action, info, set, result]);
-            set = result;
-        }
     }
 }

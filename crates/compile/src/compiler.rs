@@ -111,7 +111,7 @@ impl Compiler {
 
     /// The cache, if this job may use it.
     pub(crate) fn cache_for(&self, job: &Job, options: &Options) -> Option<&Cache> {
-        self.cache.as_ref().filter(|_| !job.keep_temps && !options.uncacheable)
+        self.cache.as_ref().filter(|_| !job.keep_temps && !job.skips_cache && !options.uncacheable)
     }
 }
 

@@ -1,9 +1,14 @@
 //! What can go wrong.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::PathBuf;
 
 use gpuobj_target::Processor;
+
+pub(crate) const HOW_TO_GET_LIBRARIES: &str = "To use newer ones, set HIP_DEVICE_LIB_PATH. \
+    gpuobj's install tree and conda-forge's rocm-device-libs have those of ROCm 6.4.3, which need \
+    clang 19 or later";
 
 /// Why a step gave no output. [`Error::log`] has the compiler's own words.
 #[derive(Debug, thiserror::Error)]
@@ -33,6 +38,34 @@ pub enum Error {
     NoDeviceLibraries {
         /// The clang.
         clang: PathBuf,
+    },
+    /// The code calls a function that the device libraries lack, or that is wrong in them.
+    #[error(
+        "{task} needs {function}, which {cause} the device libraries in {}. {HOW_TO_GET_LIBRARIES}",
+        folder.display()
+    )]
+    #[non_exhaustive]
+    OldDeviceLibraries {
+        /// What was being done.
+        task: String,
+        /// The function.
+        function: String,
+        /// What is wrong with it.
+        cause: &'static str,
+        /// Where the libraries are.
+        folder: PathBuf,
+    },
+    /// The code calls a function that needs a feature which the GPU lacks. LLVM would remove it, and
+    /// with it the code around the call.
+    #[error("{task} needs {}{}", describe_removed(functions), describe_origin(libraries))]
+    #[non_exhaustive]
+    RemovedFunction {
+        /// What was being done.
+        task: String,
+        /// The symbol of each such function, with LLVM's name for the feature.
+        functions: BTreeMap<String, String>,
+        /// The folder of the device libraries, if one is theirs and newer ones may do better.
+        libraries: Option<PathBuf>,
     },
     /// Every clang that was found is too old for the processor.
     #[error("no installed clang knows {processor} (tried {tried}); install a newer one")]
@@ -73,6 +106,9 @@ pub enum Error {
         /// What the system said.
         cause: io::Error,
     },
+    /// The caller stopped the step.
+    #[error("interrupted")]
+    Interrupted,
     /// The compiler or linker refused its input or options.
     #[error("{task} failed")]
     #[non_exhaustive]
@@ -135,6 +171,19 @@ impl Error {
     pub(crate) fn bad_input(name: impl ToString, cause: impl ToString) -> Self {
         Self::BadInput { name: name.to_string(), cause: cause.to_string() }
     }
+}
+
+fn describe_removed(functions: &BTreeMap<String, String>) -> String {
+    let describe = |(function, feature)| {
+        format!("{function}, which uses the feature {feature} that this GPU lacks")
+    };
+    functions.iter().map(describe).collect::<Vec<_>>().join(", and ")
+}
+
+fn describe_origin(libraries: &Option<PathBuf>) -> String {
+    libraries.as_ref().map_or(String::new(), |folder| {
+        format!(". The device libraries in {} are old. {HOW_TO_GET_LIBRARIES}", folder.display())
+    })
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
 
 use gpuobj_target::TargetId;
 
@@ -137,6 +138,8 @@ pub struct Job<'a> {
     pub(crate) device_libraries: Option<bool>,
     pub(crate) hip_headers: bool,
     pub(crate) keep_temps: bool,
+    pub(crate) skips_cache: bool,
+    pub(crate) interrupt: Option<&'a AtomicBool>,
     trace: Option<&'a (dyn Fn(&str) + Sync)>,
 }
 
@@ -184,7 +187,7 @@ impl<'a> Job<'a> {
         self
     }
 
-    /// Passes by the cache, and leaves each step's folder in `TMPDIR`. The trace names it.
+    /// Leaves the cache unused, and leaves each step's folder in `TMPDIR`. The trace names it.
     pub fn keep_temps(mut self, keep: bool) -> Self {
         self.keep_temps = keep;
         self
@@ -196,6 +199,14 @@ impl<'a> Job<'a> {
         self
     }
 
+    /// Once `flag` is set, as a signal handler may do, kills clang or lld and fails with
+    /// [`Error::Interrupted`](crate::Error::Interrupted). They then run in a process group of their
+    /// own, which the terminal's signals don't reach.
+    pub fn interrupted_by(mut self, flag: &'a AtomicBool) -> Self {
+        self.interrupt = Some(flag);
+        self
+    }
+
     pub(crate) fn note(&self, line: fmt::Arguments<'_>) {
         if let Some(trace) = self.trace {
             trace(&line.to_string());
@@ -204,7 +215,8 @@ impl<'a> Job<'a> {
 
     /// The same hooks and target, for a step that the caller's options and includes are not meant for.
     pub(crate) fn bare(&self) -> Self {
-        Self { target: self.target, keep_temps: self.keep_temps, trace: self.trace, ..Self::new() }
+        let Self { target, keep_temps, skips_cache, interrupt, trace, .. } = *self;
+        Self { target, keep_temps, skips_cache, interrupt, trace, ..Self::new() }
     }
 }
 

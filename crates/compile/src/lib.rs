@@ -39,6 +39,8 @@ pub mod bitcode;
 mod bundles;
 mod cache;
 mod compiler;
+#[doc(hidden)]
+pub mod doctor;
 mod environment;
 mod error;
 mod identity;
@@ -49,10 +51,12 @@ mod link;
 mod options;
 mod process;
 mod program;
+mod removed;
 mod save_temps;
 mod scratch;
 mod source;
 mod spirv;
+mod text;
 mod toolchain;
 mod unbundle;
 

@@ -5,16 +5,17 @@ use std::path::Path;
 
 use crate::bitcode;
 use crate::bundles::bitcode_in;
-use crate::cache::Dependencies;
+use crate::cache::{Dependencies, is_volatile};
 use crate::compiler::{Compiler, base_key, recall};
 use crate::error::{Error, Result};
 use crate::job::{Input, Job, Output};
 use crate::options::{Flag, Options};
+use crate::removed::{self, Removal};
 use crate::scratch::Scratch;
 use crate::toolchain::{TRIPLE, Toolchain};
 
 /// The first clang that links other bitcode into an input that is bitcode.
-const FIRST_TO_LINK_BITCODE: u32 = 17;
+pub(crate) const FIRST_TO_LINK_BITCODE: u32 = 17;
 
 /// A program that takes the inputs' paths.
 struct Link<'a> {
@@ -79,6 +80,7 @@ impl Compiler {
             arguments.extend(args![TRIPLE, "-nogpulib", linker]);
             arguments.extend(options.target.map(|target| format!("-mcpu={target}").into()));
             arguments.extend(options.flags.iter().flat_map(Flag::arguments));
+            arguments.extend(remark_option(inputs).map(|option| format!("-Wl,{option}").into()));
             let link = Link { program: &toolchain.clang, arguments, joiner: &[] };
             self.link(job, toolchain, &options, inputs, link)
         })
@@ -107,6 +109,7 @@ impl Compiler {
     ) -> Result<Output> {
         // Code objects are small, and starting a thread for each core takes longer than linking one.
         arguments.push("--threads=1".into());
+        arguments.extend(remark_option(inputs).map(OsString::from));
         arguments.extend(options.flags.iter().filter_map(|flag| match flag {
             Flag::Linker(word) => Some(word.into()),
             _ => None,
@@ -143,10 +146,60 @@ impl Compiler {
             arguments.extend(joiner.iter().filter(|_| index > 0).map(OsString::from));
             arguments.push(path.into());
         }
-        let output = scratch.produce(program, &arguments, &task)?;
-        if let Some(cache) = cache.filter(|cache| cache.prepare()) {
+        let output = scratch.produce(program, &arguments, &task);
+        let output = output.map_err(|error| blame_libraries(error, toolchain, options, &task))?;
+        refuse_removals(&output, toolchain, &task)?;
+        // lld generates code for bitcode, whose inline assembly may read files.
+        let is_repeatable = || !inputs.iter().any(|i| is_bitcode(i) && is_volatile(i.bytes));
+        if let Some(cache) = cache.filter(|cache| is_repeatable() && cache.prepare()) {
             cache.put(&key, &output, &Dependencies::default());
         }
         Ok(output)
     }
+}
+
+fn is_bitcode(input: &Input) -> bool {
+    bitcode::is_bitcode(input.bytes)
+}
+
+/// The option that makes lld tell of the functions that it removes from inputs that are bitcode.
+fn remark_option(inputs: &[Input]) -> Option<String> {
+    inputs.iter().any(is_bitcode).then(|| format!("-plugin-opt=-pass-remarks={}", removed::PASS))
+}
+
+/// lld has dropped the functions that nothing calls or exports, so any that it removes was needed.
+fn refuse_removals(output: &Output, toolchain: &Toolchain, task: &str) -> Result<()> {
+    let removals = removed::removals(&output.log);
+    if removals.is_empty() {
+        return Ok(());
+    }
+    let names = removals.iter().map(|removal| removal.function);
+    let describe = |removal: &Removal| match removal.function {
+        "" => ("a private function of the device libraries".into(), removal.feature.into()),
+        name => (name.into(), removal.feature.into()),
+    };
+    Err(Error::RemovedFunction {
+        task: task.into(),
+        functions: removals.iter().map(describe).collect(),
+        libraries: toolchain.device_libraries().ok().and_then(|all| all.old_origin_of(names)),
+    })
+}
+
+/// Adds to lld's words why a function is undefined, if the device libraries should have had it.
+fn blame_libraries(
+    mut error: Error,
+    toolchain: &Toolchain,
+    options: &Options,
+    task: &str,
+) -> Error {
+    if let Error::Failed { log, .. } = &mut error
+        && let Ok(libraries) = toolchain.device_libraries()
+    {
+        let complaints = log.lines().filter(|line| line.contains("error: undefined "));
+        let mut undefined = complaints.filter_map(|line| Some(line.split_once("symbol: ")?.1));
+        let processor = options.target.map(|target| target.processor());
+        let cause = undefined.find_map(|function| libraries.blame(function, processor, task));
+        log.extend(cause.map(|cause| format!("note: {cause}\n")));
+    }
+    error
 }

@@ -9,17 +9,8 @@ use crate::error::{Error, Result};
 use crate::job::Job;
 
 /// Options that take the next word as it is.
-const PASSES_ON: &[&str] = &[
-    "-Xclang",
-    "-mllvm",
-    "-Xassembler",
-    "-Xpreprocessor",
-    "-Xarch_device",
-    "-U",
-    "-MF",
-    "-MT",
-    "-MQ",
-];
+const PASSES_ON: &[&str] =
+    &["-Xclang", "-mllvm", "-Xassembler", "-Xpreprocessor", "-Xarch_device", "-MF", "-MT", "-MQ"];
 /// Options that add a folder of includes, joined or as the next word.
 const SEARCHES: &[&str] = &["-I", "-isystem", "-iquote", "-idirafter"];
 /// Options that name a folder of device libraries, or a root that has one.
@@ -39,6 +30,8 @@ const UNCACHEABLE: &[&str] = &[
     "-fsave-",
     "-foptimization-record-",
     "-ftime-",
+    "-frecord-",
+    "-grecord-",
     "-fmodules",
     "-fstack-usage",
     "-gsplit-dwarf",
@@ -87,6 +80,8 @@ pub(crate) enum Flag {
     Include(PathBuf),
     /// What follows `-D`.
     Define(String),
+    /// What follows `-U`.
+    Undefine(String),
     /// A word for lld.
     Linker(String),
     Other(Vec<String>),
@@ -98,6 +93,7 @@ impl Flag {
             Self::Search(option, folder) => args![option, folder],
             Self::Include(file) => args!["-include", file],
             Self::Define(definition) => args![format!("-D{definition}")],
+            Self::Undefine(name) => args![format!("-U{name}")],
             Self::Linker(word) => args!["-Xlinker", word],
             Self::Other(words) => words.iter().map(Into::into).collect(),
         }
@@ -111,10 +107,16 @@ impl Flag {
         if let Self::Search(_, folder) = self { Some(folder) } else { None }
     }
 
-    /// The name that it defines.
+    /// The name that it defines or undefines.
     pub fn macro_name(&self) -> Option<&str> {
+        let (Self::Define(text) | Self::Undefine(text)) = self else { return None };
+        text.split(['=', '(']).next()
+    }
+
+    /// All that follows that name.
+    pub fn macro_value(&self) -> Option<&str> {
         let Self::Define(definition) = self else { return None };
-        definition.split(['=', '(']).next()
+        definition.strip_prefix(self.macro_name()?)
     }
 }
 
@@ -162,6 +164,8 @@ impl Options {
                 value(word)?;
             } else if word.starts_with("-D") {
                 this.flags.push(Flag::Define(value("-D")?.into()));
+            } else if word.starts_with("-U") {
+                this.flags.push(Flag::Undefine(value("-U")?.into()));
             } else if word == "-include" || word == "-imacros" {
                 let file = Path::new(value(word)?);
                 let in_memory = job.includes.iter().any(|include| include.name == file);
@@ -247,6 +251,15 @@ impl Options {
             Flag::Other(words) => words.first().map(String::as_str),
             _ => None,
         })
+    }
+
+    /// Those words, and the ones that they pass on.
+    pub fn other_words(&self) -> impl Iterator<Item = &str> {
+        let lists = self.flags.iter().filter_map(|flag| match flag {
+            Flag::Other(words) => Some(words),
+            _ => None,
+        });
+        lists.flatten().map(String::as_str)
     }
 
     pub fn has(&self, option: &str) -> bool {

@@ -234,7 +234,12 @@ impl<'a> Scratch<'a> {
         }
         let log = &self.folder.join(LOG);
         let folder = self.runs_inside.then_some(self.folder.as_path());
-        let status = Child { program, arguments, environment: &environment, folder, log }.run();
+        let interrupt = self.job.interrupt;
+        let child = Child { program, arguments, environment: &environment, folder, log, interrupt };
+        let status = child.run();
+        if child.is_interrupted() {
+            return Err(Error::Interrupted);
+        }
         let status = status.map_err(|cause| Error::Start { program: program.into(), cause })?;
         let log = fs::read(log).map_err(|cause| self.unusable(cause))?;
         let log = String::from_utf8_lossy(&log).into_owned();

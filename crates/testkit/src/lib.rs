@@ -5,6 +5,7 @@
 //! `scripts/test` runs those too, and a tool or input that is missing then fails the test.
 
 pub mod bench;
+pub mod comgr;
 pub mod disassembler;
 pub mod inputs;
 mod reference;

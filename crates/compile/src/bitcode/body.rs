@@ -3,20 +3,25 @@
 //! Telling exactly would take the layout of every instruction. Here any field that would name a
 //! global if it were an operand counts, which errs only towards keeping too much.
 
+use super::instruction_code::*;
 use super::module::{Global, Item, Module};
 use super::reader::{Block, Entry};
 use super::{Result, block, constant_code, type_code};
 
-const PHI: u64 = 16;
-const CALL: u64 = 34;
 /// In a call's second field: fast-math flags come before the callee's type.
 const CALL_HAS_MATH_FLAGS: u64 = 1 << 17;
 const METADATA_VALUE: u64 = 2;
 
-/// Whether a record in a function, other than a call, gives a value and so takes a number. Those
-/// that don't are terminators, stores, fences, operand bundles and debug records.
+/// Whether a record in a function, other than a call, gives a value and so takes a number.
 fn gives_value(code: u64) -> bool {
-    !matches!(code, 1 | 10..=12 | 15 | 24 | 31 | 33 | 35 | 36 | 39 | 42 | 44 | 45 | 55 | 60..=66)
+    let ends_block = [RETURN, BRANCH, INDIRECT_BRANCH, SWITCH, RESUME, UNREACHABLE];
+    let only_writes = [STORE, OLD_STORE, ATOMIC_STORE, OLD_ATOMIC_STORE, FENCE];
+    let annotates =
+        [DECLARE_BLOCKS, OPERAND_BUNDLE, BLOCK_ADDRESS_USERS, DEBUG_LOCATION, SAME_DEBUG_LOCATION];
+    !(ends_block.contains(&code)
+        || only_writes.contains(&code)
+        || annotates.contains(&code)
+        || DEBUG_RECORDS.contains(&code))
 }
 
 #[derive(Clone, Copy, Default)]

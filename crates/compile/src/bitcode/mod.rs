@@ -1,5 +1,6 @@
 //! Reading names out of LLVM bitcode, with no LLVM.
 
+mod assembly;
 mod body;
 mod module;
 mod names;
@@ -60,6 +61,7 @@ mod module_code {
     pub const VERSION: u64 = 1;
     pub const TRIPLE: u64 = 2;
     pub const DATA_LAYOUT: u64 = 3;
+    pub const ASSEMBLY: u64 = 4;
     pub const VARIABLE: u64 = 7;
     pub const FUNCTION: u64 = 8;
     pub const VALUE_NAMES_OFFSET: u64 = 13;
@@ -93,4 +95,29 @@ mod constant_code {
     pub const DATA: u64 = 22;
     pub const INLINE_ASM: u64 = 30;
     pub const GEP: u64 = 32;
+    /// With the three layouts that came before it.
+    pub const INLINE_ASM_FORMS: [u64; 4] = [18, 23, 28, INLINE_ASM];
+}
+
+/// The codes of the records in a function block.
+mod instruction_code {
+    pub const DECLARE_BLOCKS: u64 = 1;
+    pub const RETURN: u64 = 10;
+    pub const BRANCH: u64 = 11;
+    pub const SWITCH: u64 = 12;
+    pub const UNREACHABLE: u64 = 15;
+    pub const PHI: u64 = 16;
+    pub const OLD_STORE: u64 = 24;
+    pub const INDIRECT_BRANCH: u64 = 31;
+    pub const SAME_DEBUG_LOCATION: u64 = 33;
+    pub const CALL: u64 = 34;
+    pub const DEBUG_LOCATION: u64 = 35;
+    pub const FENCE: u64 = 36;
+    pub const RESUME: u64 = 39;
+    pub const OLD_ATOMIC_STORE: u64 = 42;
+    pub const STORE: u64 = 44;
+    pub const ATOMIC_STORE: u64 = 45;
+    pub const OPERAND_BUNDLE: u64 = 55;
+    pub const BLOCK_ADDRESS_USERS: u64 = 60;
+    pub const DEBUG_RECORDS: std::ops::RangeInclusive<u64> = 61..=66;
 }

@@ -5,17 +5,24 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use memchr::memmem;
-
-use super::{put_field, take_field};
+use super::{is_volatile, put_field, take_field};
 use crate::scratch::STABLE_FOLDER;
+use crate::text::{around, spliced};
 
-/// Whether text gives another result each time, or reads a file that clang doesn't report.
-pub(crate) fn is_volatile(text: &[u8]) -> bool {
-    let has = |word: &str| memmem::find(text, word.as_bytes()).is_some();
-    ["__TIME__", "__DATE__", "__TIMESTAMP__", ".incbin", ".INCBIN", ".include", ".INCLUDE"]
-        .into_iter()
-        .any(has)
+/// The directives that name a file. With `__has_` before them, they ask whether it is there.
+const DIRECTIVES: [&str; 3] = ["include", "import", "embed"];
+/// What a directive's name follows: any spelling of `#`, or a comment that may follow one.
+const INTRODUCERS: [&[u8]; 4] = [b"#", b"%:", b"??=", b"*/"];
+const LONGEST_NAME: usize = 4096;
+
+/// A place where text makes the preprocessor look for a file.
+enum Lookup<'a> {
+    Quoted(&'a str),
+    Angled(&'a str),
+    /// A macro gives the name of a file to read.
+    Computed,
+    /// A macro gives the name of a file that may be absent, so nothing tells where clang looked.
+    Unknown,
 }
 
 /// Each path, with the hash of its contents, or none if no file may be there.
@@ -35,18 +42,24 @@ impl Dependencies {
     ) -> Option<Self> {
         let mut this = Self::default();
         let mut folders = BTreeSet::from_iter(search.iter().map(PathBuf::from));
-        for path in prerequisites(rule).into_iter().filter(|path| path != "/dev/null") {
-            let path = path.strip_prefix(STABLE_FOLDER).unwrap_or(&path);
+        for path in &prerequisites(rule) {
             let text = read(&base.join(path))?;
-            let modified = fs::metadata(base.join(path)).ok()?.modified().ok()?;
-            if is_volatile(&text) || (started..=SystemTime::now()).contains(&modified) {
+            let changed = last_change(&fs::metadata(base.join(path)).ok()?)?;
+            if is_volatile(&text) || (started..=SystemTime::now()).contains(&changed) {
                 return None;
             }
-            for (name, is_quoted) in included_names(&text) {
-                let beside = path.parent().filter(|_| is_quoted);
-                sought.extend(search.iter().copied().chain(beside).map(|folder| folder.join(name)));
+            let in_search = |name| search.iter().map(move |folder| folder.join(name));
+            let spliced = spliced(&text);
+            for lookup in lookups(&spliced) {
+                match lookup {
+                    Lookup::Quoted(name) => {
+                        sought.extend(in_search(name).chain([path.with_file_name(name)]));
+                    }
+                    Lookup::Angled(name) => sought.extend(in_search(name)),
+                    Lookup::Computed => folders.extend(path.parent().map(PathBuf::from)),
+                    Lookup::Unknown => return None,
+                }
             }
-            folders.extend(path.parent().filter(|_| includes_by_macro(&text)).map(PathBuf::from));
             this.0.insert(path.into(), Some(blake3::hash(&text)));
         }
         // Where a macro gave the name, only the path that was found tells it.
@@ -110,29 +123,48 @@ fn prerequisites(rule: &str) -> Vec<PathBuf> {
     // No path holds a zero byte, so it can stand for an escaped space.
     let list =
         list.replace("\\\n", " ").replace("\\ ", "\0").replace("\\#", "#").replace("$$", "$");
-    list.split_ascii_whitespace().map(|path| path.replace('\0', " ").into()).collect()
+    let paths = list.split_ascii_whitespace().filter(|&path| path != "/dev/null");
+    let paths = paths.map(|path| PathBuf::from(path.replace('\0', " ")));
+    paths.map(|path| path.strip_prefix(STABLE_FOLDER).unwrap_or(&path).to_owned()).collect()
 }
 
-/// Whether text has a line such as `#include CONFIG_HEADER`.
-fn includes_by_macro(text: &[u8]) -> bool {
-    memmem::find_iter(text, "include").any(|at| {
-        let rest = &text[at + "include".len()..];
-        let name = rest.strip_prefix(b"_next").unwrap_or(rest).trim_ascii_start();
-        text[..at].trim_ascii_end().ends_with(b"#") && !matches!(name, [b'"' | b'<', ..])
+/// A file that is moved into place keeps the time of its contents, but not that of its inode.
+#[cfg(unix)]
+fn last_change(file: &fs::Metadata) -> Option<SystemTime> {
+    use std::os::unix::fs::MetadataExt;
+    let since = std::time::Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec() as u32);
+    SystemTime::UNIX_EPOCH.checked_add(since)
+}
+
+#[cfg(not(unix))]
+fn last_change(file: &fs::Metadata) -> Option<SystemTime> {
+    file.modified().ok()
+}
+
+/// Finding one in a comment does no harm.
+fn lookups(text: &[u8]) -> impl Iterator<Item = Lookup<'_>> {
+    DIRECTIVES.iter().flat_map(|name| around(text, name)).filter_map(|(before, after)| {
+        let after = after.strip_prefix(b"_next").unwrap_or(after).trim_ascii_start();
+        if let Some(before) = before.strip_suffix(b"__has_") {
+            let operand = after.strip_prefix(b"(")?.trim_ascii_start();
+            let is_stand_in = before.trim_ascii_end().ends_with(b"define");
+            return literal(operand).or((!is_stand_in).then_some(Lookup::Unknown));
+        }
+        opens_directive(before).then(|| literal(after).unwrap_or(Lookup::Computed))
     })
 }
 
-/// The names after `#include`, `__has_include` and their `_next` forms, and whether each is in
-/// quotes. Finding one in a comment does no harm.
-fn included_names(text: &[u8]) -> impl Iterator<Item = (&str, bool)> {
-    const LONGEST: usize = 512;
-    memmem::find_iter(text, "include").filter_map(|at| {
-        let rest = &text[at + "include".len()..];
-        let rest = &rest[..rest.len().min(LONGEST)];
-        let rest = rest.strip_prefix(b"_next").unwrap_or(rest).trim_ascii_start();
-        let (&open, rest) =
-            rest.strip_prefix(b"(").unwrap_or(rest).trim_ascii_start().split_first()?;
-        let close = [(b'"', b'"'), (b'<', b'>')].iter().find(|pair| pair.0 == open)?.1;
-        Some((str::from_utf8(&rest[..memchr::memchr(close, rest)?]).ok()?, open == b'"'))
-    })
+fn opens_directive(text: &[u8]) -> bool {
+    INTRODUCERS.iter().any(|introducer| text.trim_ascii_end().ends_with(introducer))
+}
+
+/// The name in quotes or angle brackets that text starts with.
+fn literal(text: &[u8]) -> Option<Lookup<'_>> {
+    let (open, rest) = text[..text.len().min(LONGEST_NAME)].split_first()?;
+    let up_to = |close| str::from_utf8(&rest[..memchr::memchr(close, rest)?]).ok();
+    match open {
+        b'"' => up_to(b'"').map(Lookup::Quoted),
+        b'<' => up_to(b'>').map(Lookup::Angled),
+        _ => None,
+    }
 }

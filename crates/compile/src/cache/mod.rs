@@ -5,14 +5,16 @@
 
 mod dependencies;
 mod policy;
+mod volatile;
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-pub(crate) use dependencies::{Dependencies, is_volatile};
+pub(crate) use dependencies::Dependencies;
 use policy::Policy;
+pub(crate) use volatile::is_volatile;
 
 use crate::environment::Environment;
 use crate::job::Output;
@@ -20,7 +22,7 @@ use crate::job::Output;
 /// Starts the name of every file of ours, since the folder may be shared with comgr's own cache.
 const PREFIX: &str = "gpuobj-";
 /// Changes with the layout of an entry, and with how we call clang.
-const FORMAT: &str = concat!("gpuobj-compile ", env!("CARGO_PKG_VERSION"), " format 3");
+const FORMAT: &str = concat!("gpuobj-compile ", env!("CARGO_PKG_VERSION"), " format 4");
 
 /// The hash of everything that is known to matter before a step runs.
 #[derive(Clone)]

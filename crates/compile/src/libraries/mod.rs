@@ -1,19 +1,29 @@
 //! AMD's device libraries: finding them, and fitting them to a clang that they didn't come with.
 
 mod controls;
+mod faults;
 mod linking;
 mod search;
+mod symbols;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 pub use controls::LibraryOptions;
 use gpuobj_target::Processor;
-pub(crate) use linking::{Linking, declared_in_ir};
+pub(crate) use linking::Linking;
+pub(crate) use symbols::declared_in_ir;
 
+use crate::bitcode::Module;
 use crate::cache::Key;
 use crate::error::{Error, Result};
 use crate::job::Language;
+
+/// How the names start that only the libraries define.
+const PREFIXES: [&str; 2] = ["__ocml_", "__ockl_"];
+/// The version that built the libraries in the install tree.
+const LLVM_OF_CARRIED: u32 = 19;
+const IS_MISSING: &str = "is missing from";
 
 /// A folder of device libraries.
 #[derive(Clone, Debug)]
@@ -33,10 +43,76 @@ impl DeviceLibraries {
         self.llvm_version
     }
 
-    /// Whether clang's driver can link them itself: its own LLVM built them, for this processor too.
-    pub(crate) fn match_clang(&self, clang_version: u32, processor: Processor) -> bool {
+    /// Whether clang's driver can link them itself: its own LLVM built them, for this processor too,
+    /// and nothing in them has to be kept from it.
+    pub(crate) fn suit_driver(&self, clang_version: u32, processor: Processor) -> bool {
         self.llvm_version == Some(clang_version)
             && self.has_isa(processor.name().trim_start_matches("gfx"))
+            && self.faults(processor).next().is_none()
+    }
+
+    /// Fails if the libraries were linked, and yet the output waits for one of their functions.
+    pub(crate) fn refuse_unresolved(
+        &self,
+        output: &[u8],
+        processor: Processor,
+        task: &str,
+    ) -> Result<()> {
+        let undefined = symbols::undefined_in(output)?.into_iter();
+        let mut undefined: Vec<&str> = undefined.flat_map(str::from_utf8).collect();
+        undefined.sort();
+        let faulty =
+            undefined.iter().find_map(|name| Some((name, self.fault_of(name, processor)?)));
+        // IR may call a missing function from code that is dropped later.
+        let missing =
+            undefined.iter().find(|name| is_library_name(name) && !symbols::is_ir(output));
+        match faulty.or(missing.map(|name| (name, IS_MISSING))) {
+            Some((function, cause)) => Err(self.too_old(task, function, cause)),
+            None => Ok(()),
+        }
+    }
+
+    /// The error that tells why the linker found no such function, if the libraries are to blame.
+    pub(crate) fn blame(
+        &self,
+        function: &str,
+        processor: Option<Processor>,
+        task: &str,
+    ) -> Option<Error> {
+        let is_theirs = is_library_name(function) || function.starts_with("__amd_");
+        let is_missing = is_theirs && !self.lacking([function].into_iter()).ok()?.is_empty();
+        let fault = processor.and_then(|processor| self.fault_of(function, processor));
+        Some(self.too_old(task, function, fault.or(is_missing.then_some(IS_MISSING))?))
+    }
+
+    /// Their folder, if they are older than those that gpuobj carries and define one of these.
+    pub(crate) fn old_origin_of<'a>(
+        &self,
+        functions: impl ExactSizeIterator<Item = &'a str>,
+    ) -> Option<PathBuf> {
+        let count = functions.len();
+        let is_old = self.llvm_version < Some(LLVM_OF_CARRIED);
+        (is_old && self.lacking(functions).ok()?.len() < count).then(|| self.folder.clone())
+    }
+
+    /// Those of these functions that they don't define.
+    pub(crate) fn lacking<'a>(&self, names: impl Iterator<Item = &'a str>) -> Result<Vec<&'a str>> {
+        let mut lacking: Vec<&str> = names.collect();
+        for (library, bytes) in self.read(Language::OpenCl20)? {
+            let module = Module::parse(&bytes).map_err(|cause| self.damaged(library, cause))?;
+            lacking.retain(|name| module.defined().all(|symbol| symbol != name.as_bytes()));
+        }
+        Ok(lacking)
+    }
+
+    fn fault_of(&self, function: &str, processor: Processor) -> Option<&'static str> {
+        let fault = self.faults(processor).find(|fault| fault.functions.contains(&function))?;
+        Some(fault.cause)
+    }
+
+    fn too_old(&self, task: &str, function: &str, cause: &'static str) -> Error {
+        let folder = self.folder.clone();
+        Error::OldDeviceLibraries { task: task.into(), function: function.into(), cause, folder }
     }
 
     fn has_isa(&self, number: &str) -> bool {
@@ -82,6 +158,10 @@ impl DeviceLibraries {
     fn damaged(&self, name: &str, cause: impl ToString) -> Error {
         Error::bad_input(self.path(name).display(), cause)
     }
+}
+
+fn is_library_name(symbol: &str) -> bool {
+    PREFIXES.iter().any(|prefix| symbol.starts_with(prefix))
 }
 
 fn default_code_object_version(clang_version: u32) -> u8 {

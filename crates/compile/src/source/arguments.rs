@@ -6,10 +6,13 @@ use super::Compilation;
 use crate::cache::Key;
 use crate::job::{Emit, Language};
 use crate::libraries::LibraryOptions;
+use crate::options::Flag;
 use crate::scratch::Scratch;
 use crate::toolchain::TRIPLE;
 
-/// The first clang that doesn't define `__AMDGCN_WAVEFRONT_SIZE`, which HIP's headers still use.
+/// HIP's headers still use these.
+const WAVE_MACROS: [&str; 2] = ["__AMDGCN_WAVEFRONT_SIZE", "__AMDGCN_WAVEFRONT_SIZE__"];
+/// The first clang that doesn't define them.
 const FIRST_WITHOUT_WAVE_MACRO: u32 = 22;
 
 impl Compilation<'_> {
@@ -41,15 +44,19 @@ impl Compilation<'_> {
         {
             arguments.push(format!("-mcode-object-version={wanted}").into());
         }
-        if self.language.has_preprocessor() && version >= FIRST_WITHOUT_WAVE_MACRO {
-            for name in ["__AMDGCN_WAVEFRONT_SIZE", "__AMDGCN_WAVEFRONT_SIZE__"] {
-                if !self.options.flags.iter().any(|flag| flag.macro_name() == Some(name)) {
-                    let lanes = settings.wave_size(processor).lanes();
-                    arguments.push(format!("-D{name}={lanes}").into());
-                }
-            }
-        }
         arguments
+    }
+
+    /// The macros that give the size of a wave, unless clang or the caller defines them.
+    pub(super) fn wave_macros(&self) -> Vec<Flag> {
+        let is_lacking =
+            self.language.has_preprocessor() && self.toolchain.version >= FIRST_WITHOUT_WAVE_MACRO;
+        let Some(target) = self.options.target.filter(|_| is_lacking) else { return Vec::new() };
+        let settings = LibraryOptions::new(self.options, self.language, target.processor());
+        let lanes = settings.wave_size(target.processor()).lanes();
+        let is_free = |name| self.options.flags.iter().all(|flag| flag.macro_name() != Some(name));
+        let names = WAVE_MACROS.into_iter().filter(|name| is_free(name));
+        names.map(|name| Flag::Define(format!("{name}={lanes}"))).collect()
     }
 
     /// What to write, and how to keep the scratch folder out of it.

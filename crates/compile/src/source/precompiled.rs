@@ -1,102 +1,204 @@
 //! Precompiling a large forced include, such as the 566 KB that hiprtc puts before every source.
+//!
+//! Clients define other macros for each kernel. So that one precompiled header serves them all, it is
+//! built without the macros that it provably never looks at.
 
+use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
 
 use memchr::memmem;
 
+use super::checks::REFUSE_CLOCK;
 use super::{Compilation, Workspace};
 use crate::cache::{Cache, Dependencies};
 use crate::compiler::base_key;
 use crate::job::{Emit, Output};
 use crate::options::Flag;
+use crate::text::{contains, has_word, is_in_word, spliced};
 
 /// Below this size a header is parsed about as fast as it would be loaded.
 const WORTHWHILE: u64 = 64 << 10;
+/// About how much larger a header is when it is precompiled.
+const GROWTH: u64 = 16;
+/// Beginnings of options that define macros or read headers in a way that [`Flag`] doesn't follow.
+const OTHER_PREPROCESSING: &[&str] =
+    &["-D", "-U", "--define-", "--undefine-", "-include", "--include", "-imacros", "--imacros"];
+/// Pragmas whose state a precompiled header doesn't keep, each with the one that ends it.
+const LOST_PRAGMAS: [(&str, &str); 3] = [
+    ("push_macro", "pop_macro"),
+    ("visibility push", "visibility pop"),
+    ("attribute push", "attribute pop"),
+];
+/// What else has another effect in a header that is compiled alone.
+const LOST_WORDS: [&str; 3] = ["__BASE_FILE__", "__COUNTER__", "clang section"];
+
+/// The first `-include`.
+struct Header<'a> {
+    compilation: &'a Compilation<'a>,
+    cache: &'a Cache,
+    space: &'a Workspace<'a>,
+    /// Its place among the flags.
+    index: usize,
+    text: Vec<u8>,
+    /// Whether it is HIP's own, which is small but includes megabytes.
+    is_hips: bool,
+}
 
 impl Compilation<'_> {
-    /// Replaces the first `-include` with a precompiled header, if that is worth it and works. It
-    /// gives the header's warnings and the files that went into it.
+    /// Replaces the first `-include` with a precompiled header, if that is worth it and changes
+    /// nothing. It gives the header's warnings and the files that went into it.
     pub(super) fn precompiled_header(
         &self,
         cache: &Cache,
         space: &mut Workspace,
     ) -> Option<(String, Dependencies)> {
-        let mut flags = space.flags.iter().enumerate();
-        let (index, header) = flags.find_map(|(at, flag)| Some((at, flag.forced_include()?)))?;
-        let base = space.scratch.base();
-        let header = &space.places_of(header).find(|path| base.join(path).is_file())?;
-        let size = fs::metadata(base.join(header)).ok()?.len();
-        // HIP's own header is small, and includes megabytes.
-        let is_large =
-            size >= WORTHWHILE || self.hip.as_ref().is_some_and(|hip| hip.is_installed_at(header));
-        let possible = self.language.has_preprocessor()
-            && self.emit != Emit::Preprocessed
-            && !self.options.others().any(|option| ["-include-pch", "-imacros"].contains(&option))
-            // Debug information would lose the header's `using` declarations, and so depend on the cache.
-            && !self.options.others().any(|o| o.starts_with("-g") && !o.starts_with("-gline") && o != "-g0")
-            // It would hold the scratch folder's real path.
-            && (!self.input.on_disk || self.job.includes.is_empty());
-        if !possible || !is_large || !cache.policy.admits(size * 16) {
-            return None;
-        }
+        let header = Header::find(self, cache, space).filter(|_| self.allows_precompiling())?;
+        let left_out = header.unused_macros();
+        let (output, dependencies) = header.precompile(&left_out)?;
+        let index = header.index;
 
-        // Clients define other macros for each kernel. Those that the header never names are left
-        // out, so that one precompiled header serves all. What it includes is known only afterwards.
-        let text = fs::read(base.join(header)).ok()?;
-        let named_in = |text: &[u8], flag: &Flag| {
-            flag.macro_name().is_some_and(|name| has_word(text, name.as_bytes()))
-        };
-        let flags = space.flags.iter().enumerate();
-        let flags = flags.filter(|&(at, flag)| at == index || !matches!(flag, Flag::Include(_)));
-        let flags: Vec<&Flag> = flags.map(|(_, flag)| flag).collect();
-        let (needed, left_out): (Vec<&Flag>, Vec<&Flag>) =
-            flags.iter().partition(|flag| flag.macro_name().is_none() || named_in(&text, flag));
-        let mut built = self.precompile(cache, space, &needed, &text)?;
-        let matters = |file: &Path| {
-            let text = fs::read(base.join(file)).unwrap_or_default();
-            left_out.iter().any(|flag| named_in(&text, flag))
-        };
-        if !left_out.is_empty() && built.1.files().filter(|file| file != header).any(matters) {
-            built = self.precompile(cache, space, &flags, &text)?;
-        }
-
-        let (output, dependencies) = built;
         let path = space.scratch.write("header.pch", &output.bytes).ok()?;
         // The cache has checked more than clang would, and the files have new times in each folder.
         let words = ["-include-pch", path.to_str()?, "-Xclang", "-fno-validate-pch"];
         space.flags[index] = Flag::Other(words.map(String::from).into());
+        // clang would define the others again after the header, which may have changed them.
+        space.flags.retain(|flag| flag.macro_name().is_none() || is_among(flag, &left_out));
         Some((output.log, dependencies))
     }
 
-    fn precompile(
+    fn allows_precompiling(&self) -> bool {
+        // Debug information would lose the header's `using` declarations.
+        let describes_source = |option: &str| {
+            option.starts_with("-g") && !option.starts_with("-gline") && option != "-g0"
+        };
+        let preprocesses =
+            |word: &str| OTHER_PREPROCESSING.iter().any(|start| word.starts_with(start));
+        // The header would hold the scratch folder's real path.
+        let is_in_scratch = self.input.on_disk && !self.job.includes.is_empty();
+        self.language.has_preprocessor()
+            && self.emit != Emit::Preprocessed
+            && !self.options.others().any(describes_source)
+            && !self.options.other_words().any(preprocesses)
+            && !is_in_scratch
+    }
+}
+
+impl<'a> Header<'a> {
+    fn find(compilation: &'a Compilation, cache: &'a Cache, space: &'a Workspace) -> Option<Self> {
+        let mut flags = space.flags.iter().enumerate();
+        let (index, name) = flags.find_map(|(at, flag)| Some((at, flag.forced_include()?)))?;
+        let base = space.scratch.base();
+        let path = space.places_of(name).find(|path| base.join(path).is_file())?;
+        let size = fs::metadata(base.join(&path)).ok()?.len();
+        let is_hips = compilation.hip.as_ref().is_some_and(|hip| hip.is_installed_at(&path));
+        if size < WORTHWHILE && !is_hips || !cache.policy.admits(size * GROWTH) {
+            return None;
+        }
+        let text = fs::read(base.join(path)).ok()?;
+        Some(Self { compilation, cache, space, index, text, is_hips })
+    }
+
+    /// The options' macros that make no difference to the header. Its text gives a guess, and clang
+    /// the proof, since a name may come from another file or from token pasting.
+    fn unused_macros(&self) -> Vec<String> {
+        let flags = &self.space.flags;
+        let seems_used = |name: &str| {
+            let in_value = |flag: &Flag| {
+                flag.macro_value().is_some_and(|value| has_word(value.as_bytes(), name))
+            };
+            // clang's own macros use reserved names.
+            name.starts_with('_')
+                || !name.as_bytes().iter().all(is_in_word)
+                || has_word(&self.text, name)
+                || flags.iter().any(in_value)
+        };
+        let names = flags.iter().filter_map(Flag::macro_name).filter(|name| !seems_used(name));
+        let mut names: Vec<String> = names.map(String::from).collect();
+        names.sort();
+        names.dedup();
+        if names.is_empty() || self.never_meets(&names) { names } else { Vec::new() }
+    }
+
+    /// Preprocesses the header with these names poisoned, which makes any use of one an error. The
+    /// answer is kept for the names, whatever their values.
+    fn never_meets(&self, names: &[String]) -> bool {
+        let poison = |name| format!("#ifdef {name}\n#error\n#endif\n#pragma GCC poison {name}\n");
+        let poisons: String = names.iter().map(poison).collect();
+        let answer = self.recall_or_run(&poisons, names, |mut arguments| {
+            let scratch = &self.space.scratch;
+            let file = scratch.write("poison.h", poisons.as_bytes()).ok()?;
+            arguments.extend(args!["-E", "-imacros", file, "/dev/null"]);
+            let clang = &self.compilation.toolchain.clang;
+            let result = scratch.produce(clang, &arguments, "preprocessing");
+            let mut dependencies = match result {
+                Ok(_) => self.space.dependencies()?,
+                // A "no" that has gone stale only costs time.
+                Err(_) => Dependencies::default(),
+            };
+            dependencies.forget(|path| path.ends_with(&file));
+            let bytes = vec![u8::from(result.is_ok())];
+            Some((Output { bytes, ..Output::default() }, dependencies))
+        });
+        answer.is_some_and(|(output, _)| output.bytes == [1])
+    }
+
+    fn precompile(&self, left_out: &[String]) -> Option<(Output, Dependencies)> {
+        let built = self.recall_or_run("the header itself", left_out, |mut arguments| {
+            // The driver has no way to ask for this on HIP's device side. The front end does what it is told last.
+            arguments.extend(args!["-S", "-Xclang", "-emit-pch", "/dev/null"]);
+            let clang = &self.compilation.toolchain.clang;
+            let mut output = self.space.scratch.produce(clang, &arguments, "precompiling").ok()?;
+            let dependencies = self.space.dependencies()?;
+            if dependencies.files().any(|file| self.loses_state(file)) {
+                // An empty entry saves building it again.
+                output.bytes.clear();
+            }
+            Some((output, dependencies))
+        });
+        let (output, dependencies) = built.filter(|(output, _)| !output.bytes.is_empty())?;
+        if output.cached {
+            self.compilation.job.note(format_args!("found in the cache: the precompiled header"));
+        }
+        Some((output, dependencies))
+    }
+
+    fn loses_state(&self, file: &Path) -> bool {
+        let text = fs::read(self.space.scratch.base().join(file)).unwrap_or_default();
+        let text = spliced(&text);
+        let count = |pragma: &str| memmem::find_iter(&text, pragma).count();
+        let is_unbalanced = || LOST_PRAGMAS.iter().any(|(begin, end)| count(begin) > count(end));
+        // HIP's header leaves none open, though the C++ library's files push in alternative branches.
+        !self.is_hips && is_unbalanced() || LOST_WORDS.iter().any(|word| contains(&text, word))
+    }
+
+    /// A run of clang on the header alone, without some macros. `run` gets the arguments so far.
+    fn recall_or_run(
         &self,
-        cache: &Cache,
-        space: &Workspace,
-        flags: &[&Flag],
-        header: &[u8],
+        purpose: &str,
+        left_out: &[String],
+        run: impl FnOnce(Vec<OsString>) -> Option<(Output, Dependencies)>,
     ) -> Option<(Output, Dependencies)> {
-        let mut arguments = self.leading_arguments();
-        let mut key = base_key("precompile", self.toolchain, self.options);
-        key.value((&arguments, flags, self.folder())).bytes(header);
-        if let Some(found) = cache.get(&key, space.scratch.base()) {
-            self.job.note(format_args!("found in the cache: the precompiled header"));
+        let compilation = self.compilation;
+        let is_later_include = |at, flag: &Flag| at > self.index && flag.forced_include().is_some();
+        let flags = (self.space.flags.iter().enumerate())
+            .filter(|&(at, flag)| !is_later_include(at, flag) && !is_among(flag, left_out));
+        let mut arguments = compilation.leading_arguments();
+        arguments.extend(flags.flat_map(|(_, flag)| flag.arguments()));
+
+        let mut key = base_key("precompile", compilation.toolchain, compilation.options);
+        key.bytes(purpose).value((&arguments, compilation.folder())).bytes(&self.text);
+        if let Some(found) = self.cache.get(&key, self.space.scratch.base()) {
             return Some(found);
         }
-        arguments.extend(flags.iter().flat_map(|flag| flag.arguments()));
-        arguments.extend(space.dependency_arguments());
-        // The driver has no way to ask for this on HIP's device side. The front end does what it is told last.
-        arguments.extend(args!["-nogpulib", "-S", "-Xclang", "-emit-pch", "/dev/null"]);
-        let output =
-            space.scratch.produce(&self.toolchain.clang, &arguments, "precompiling").ok()?;
-        let dependencies = space.dependencies()?;
-        cache.put(&key, &output, &dependencies);
+        arguments.extend(self.space.dependency_arguments());
+        arguments.extend(args!["-nogpulib", "-Qunused-arguments", REFUSE_CLOCK]);
+        let (output, dependencies) = run(arguments)?;
+        self.cache.put(&key, &output, &dependencies);
         Some((output, dependencies))
     }
 }
 
-fn has_word(text: &[u8], word: &[u8]) -> bool {
-    let is_part = |c: Option<&u8>| c.is_some_and(|&c| c.is_ascii_alphanumeric() || c == b'_');
-    memmem::find_iter(text, word)
-        .any(|at| !is_part(text[..at].last()) && !is_part(text.get(at + word.len())))
+fn is_among(flag: &Flag, macros: &[String]) -> bool {
+    flag.macro_name().is_some_and(|name| macros.iter().any(|other| other == name))
 }

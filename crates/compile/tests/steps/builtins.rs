@@ -91,27 +91,25 @@ fn every_opencl_builtin_with_a_pointer_resolves() {
     }
 }
 
-/// Links `source(target, part)` for each target and set of libraries. `part` counts those 14.
+/// Links `source(target, part)` for each target, with the libraries that are carried. Debian's lack
+/// some of these functions.
 fn link_everywhere(language: Language, source: impl Fn(&str, usize) -> String) {
-    let machines = Machine::both().map(|machine| machine.with("AMD_COMGR_CACHE", "0"));
-    let places = machines.iter().flat_map(|machine| TARGETS.map(|target| (machine, target)));
-    for (part, (machine, target)) in places.enumerate() {
+    let machine = Machine::current().with("AMD_COMGR_CACHE", "0");
+    for (part, target) in TARGETS.into_iter().enumerate() {
         let job = if language == Language::Hip { hiprtc_job(target) } else { job(target) };
-        let job = job.options(["-w", "-Rpass=amdgpu-remove-incompatible-functions"]);
         let source = source(target, part);
         let source = Input::new("sweep", source.as_bytes());
+        let job = job.options(["-w"]);
         let output = done(machine.compiler().compile(&job, source, language, Emit::Executable));
         assert_eq!(undefined(&output.bytes), [""; 0], "{target}");
-        // LLVM drops a function that the GPU cannot run, and leaves its callers calling address 0.
-        assert!(!output.log.contains("removing function"), "{target}: {}", output.log);
     }
 }
 
-/// The first overload of each name: all that `always` chooses, and one part in 14 of the others.
+/// The first overload of each name: all that `always` chooses, and one target's part of the others.
 fn share(all: &[Function], part: usize, always: impl Fn(&str) -> bool) -> Vec<&Function> {
     let mut seen = HashSet::new();
     let first = all.iter().filter(|function| seen.insert(&function.name)).enumerate();
-    first.filter(|(at, f)| at % 14 == part || always(&f.name)).map(|(_, f)| f).collect()
+    first.filter(|(at, f)| at % TARGETS.len() == part || always(&f.name)).map(|(_, f)| f).collect()
 }
 
 #[test]
@@ -158,12 +156,10 @@ const KEPT: &str = "__device__ __attribute__((used))";
 #[ignore = "needs clang, device libraries and hiprtc"]
 fn every_hip_device_function_resolves() {
     let source = callers(KEPT, HIP.iter());
-    for machine in Machine::both() {
-        let job = hiprtc_job("gfx1100").options(["-Xclang", "-disable-llvm-passes"]);
-        let source = Input::new("all", source.as_bytes());
-        let output = done(machine.compiler().compile(&job, source, Language::Hip, Emit::Bitcode));
-        assert_eq!(undefined(&output.bytes), [""; 0]);
-    }
+    let job = hiprtc_job("gfx1100").options(["-Xclang", "-disable-llvm-passes"]);
+    let source = Input::new("all", source.as_bytes());
+    let output = Machine::current().compiler().compile(&job, source, Language::Hip, Emit::Bitcode);
+    assert_eq!(undefined(&done(output).bytes), [""; 0]);
 }
 
 #[test]
@@ -180,46 +176,6 @@ fn hip_device_functions_link_on_seven_targets() {
     link_everywhere(Language::Hip, |_, part| {
         callers(KEPT, share(&HIP, part, always).into_iter()) + kernel
     });
-}
-
-/// The optimizer works out each call, so its answers can be compared with those of AMD's own code.
-#[test]
-#[ignore = "needs clang and device libraries"]
-fn functions_that_old_libraries_lack_give_what_new_ones_do() {
-    let floats =
-        "0 -0.0 1 1.00001 -1.00001 0.1 -0.1 65519 65520 -7e4 1e-9 -1e-9 1e-46 -1e-46 1e39 -1e39";
-    let signed = "0 1 16777217 -16777217 16777219 2147483647 -2147483647-1";
-    let wide = "3 9007199254740993 -9007199254740993 0x7fffffffffffffff -0x7fffffffffffffff-1 -1";
-    let conversions = [
-        ("half", "f16", "float", "f32", floats),
-        ("float", "f32", "double", "f64", floats),
-        ("float", "f32", "int", "s32", signed),
-        ("float", "f32", "uint", "u32", signed),
-        ("float", "f32", "long", "s64", wide),
-        ("float", "f32", "ulong", "u64", wide),
-        ("double", "f64", "long", "s64", wide),
-        ("double", "f64", "ulong", "u64", wide),
-    ];
-    let (mut source, mut count) = (EXTENSIONS.to_owned(), 0);
-    for (to, to_name, from, from_name, values) in conversions {
-        for mode in ["rtn", "rtp", "rtz"] {
-            let function = format!("__ocml_cvt{mode}_{to_name}_{from_name}");
-            source += &format!("{to} {function}({from});\n");
-            for value in values.split(' ') {
-                count += 1;
-                source += &format!("{to} f{count}(void) {{ return {function}({value}); }}\n");
-            }
-        }
-    }
-    let [old, new] = Machine::both().map(|machine| {
-        let source = Input::new("k.cl", source.as_bytes());
-        let output =
-            machine.compiler().compile(&job("gfx90a"), source, Language::OpenCl20, Emit::Bitcode);
-        let text = show("llvm-dis", &[], &done(output).bytes);
-        text.lines().filter(|line| line.starts_with("  ret ")).map(String::from).collect::<Vec<_>>()
-    });
-    assert!(old.len() == count && !old.concat().contains('%'), "{old:?}");
-    assert_eq!(old, new);
 }
 
 #[test]

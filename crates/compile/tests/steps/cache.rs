@@ -313,3 +313,72 @@ fn a_file_that_changed_before_clang_read_it_is_not_stored() {
         assert!(contains(&done(output).bytes, name));
     }
 }
+
+#[test]
+#[ignore = "needs clang"]
+fn a_precompiled_header_sees_each_macro_that_it_reaches_in_any_way() {
+    let machine = Machine::new();
+    for (test, options) in [
+        ("#if TILE > 16", "-DBLOCK=32 -DTILE=BLOCK"),
+        ("#define JOIN(a, b) a##b\n#if JOIN(USE_, FAST)", "-DUSE_FAST=1"),
+        ("#undef NAME\n#if 1", "-DNAME=lost"),
+    ] {
+        let padding = "// padding\n".repeat(8000);
+        let header =
+            format!("{test}\n#define NAME seen\n#else\n#define NAME lost\n#endif\n{padding}");
+        let job = job("gfx900").include(Input::new("big.h", header.as_bytes()));
+        let job = job.options(["-include", "big.h"]).options(options.split(' '));
+        let output = done(machine.object(&job, "kernel void NAME() {}"));
+        assert!(contains(&output.bytes, "seen.kd") && output.log.is_empty(), "{options}");
+    }
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn a_file_is_followed_however_the_directive_that_reads_it_is_spelled() {
+    let machine = Machine::new();
+    let job = job("gfx900").device_libraries(false).search(machine.path(""));
+    let part = machine.path("part").display().to_string();
+    let inline = format!(r#"kernel void k() {{ __asm(".InC" "bin \"{part}\""); }}"#);
+    let compile = |name: &str, bytes: &[u8], language, emit| {
+        done(machine.compiler().compile(&job, Input::new(name, bytes), language, emit)).bytes
+    };
+    let bitcode = compile("k.cl", inline.as_bytes(), Language::OpenCl20, Emit::Bitcode);
+    let embed =
+        format!("extern const char __attribute__((device)) text[] = {{\n%:embed \"{part}\"\n}};");
+    let by_macro = format!(".irp end, bin\n.inc\\end \"{part}\"\n.endr");
+    for (name, input, language) in [
+        ("k.cl", inline.as_bytes(), Language::OpenCl20),
+        ("k.bc", &bitcode, Language::LlvmIr),
+        ("k.s", by_macro.as_bytes(), Language::Assembly),
+        ("k.S", b"#import <part>", Language::Assembly),
+        ("k", embed.as_bytes(), Language::Hip),
+    ] {
+        for word in ["alphabet", "omegabet"] {
+            machine.write("part", format!("{word}:   "));
+            assert!(contains(&compile(name, input, language, Emit::Relocatable), word), "{name}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn what_only_macros_spell_is_not_cached() {
+    let machine = Machine::new();
+    let job = job("gfx900").device_libraries(false);
+    for source in [
+        "#define JOIN(a, b) a##b\nconstant char when[] = JOIN(__TI, ME__);",
+        "#define NAME <absent.h>\n#if __has_include(NAME)\n#endif",
+    ] {
+        let second = (0..2).map(|_| done(machine.object(&job, source))).last().unwrap();
+        assert!(!second.cached && second.log.is_empty(), "{source}");
+    }
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn a_missing_file_to_embed_is_an_error_with_the_cache_on() {
+    let job = job("gfx900").device_libraries(false);
+    let error = Machine::new().object(&job, "constant char text[] = {\n#embed \"absent\"\n};");
+    assert!(error.unwrap_err().log().contains("'absent' file not found"));
+}

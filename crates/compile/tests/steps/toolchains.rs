@@ -2,9 +2,8 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::sync::Mutex;
 
-use gpuobj_compile::{Emit, Error, Input, Language};
+use gpuobj_compile::Error;
 
 use crate::support::*;
 
@@ -54,24 +53,16 @@ fn a_processor_that_no_clang_knows_is_named() {
     assert_eq!(error.unwrap_err().to_string(), expected);
 }
 
-/// Debian's libraries were built by its clang 15.
+/// The stand-in for clang prints its arguments.
 #[test]
-#[ignore = "needs clang 15 and device libraries"]
-fn matching_libraries_are_left_to_clang_and_newer_ones_are_passed_over() {
-    let [_, machine] = Machine::both().map(|machine| machine.with("LLVM_PATH", "/usr/lib/llvm-15"));
-    let commands = Mutex::new(String::new());
-    let trace = |line: &str| *commands.lock().unwrap() += line;
-    let source = Input::new("k.cl", KERNEL.as_bytes());
-    done(machine.compiler().compile(
-        &job("gfx90a").trace(&trace),
-        source,
-        Language::OpenCl20,
-        Emit::Executable,
-    ));
-    let commands = commands.into_inner().unwrap();
-    assert!(
-        commands.contains("--rocm-device-lib-path=/usr/lib/") && !commands.contains("-nogpulib")
-    );
+#[ignore = "needs device libraries"]
+fn libraries_from_clangs_own_llvm_are_left_to_its_driver() {
+    let machine = Machine::current();
+    machine.script("llvm/bin/clang-19", r#"echo "$@""#);
+    let llvm = machine.path("llvm");
+    let error = machine.with("LLVM_PATH", llvm).object(&job("gfx90a"), KERNEL).unwrap_err();
+    let option = format!("--rocm-device-lib-path={} ", new_libraries().display());
+    assert!(error.log().starts_with(&option) && !error.log().contains("-nogpulib"), "{error:?}");
 }
 
 #[test]

@@ -4,13 +4,13 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use anyhow::{Context, Result, bail};
 use gpuobj::{OutputFile, Source, pasted};
 use gpuobj_compile::{Compiler, Emit, Input, Job, Language};
 use gpuobj_target::TargetId;
-use signal_hook::consts::SIGINT;
+use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 
 use crate::input::opener;
@@ -102,9 +102,12 @@ impl Args {
         if self.verbose || self.save_temps {
             job = job.trace(&print_log);
         }
-        let result = until_interrupted(|| match emit {
-            Some(emit) => compiler.build(&job.target(targets[0]), &sources, emit),
-            None => compiler.fat_binary(&job, &sources, &targets),
+        let result = until_interrupted(|interrupted| {
+            let job = job.interrupted_by(interrupted);
+            match emit {
+                Some(emit) => compiler.build(&job.target(targets[0]), &sources, emit),
+                None => compiler.fat_binary(&job, &sources, &targets),
+            }
         })?;
         print_log(result.as_ref().map_or_else(|error| error.log(), |compiled| &compiled.log));
 
@@ -163,16 +166,21 @@ pub(super) fn compiler() -> Compiler {
     compiler
 }
 
-/// Ctrl-C reaches clang too. Outliving it lets the step remove its temporary folder.
-fn until_interrupted<T>(work: impl FnOnce() -> T) -> Result<T> {
-    let [interrupted, finished] = [(); 2].map(|()| Arc::new(AtomicBool::new(false)));
-    flag::register_conditional_default(SIGINT, finished.clone())?;
-    flag::register_conditional_default(SIGINT, interrupted.clone())?;
-    flag::register(SIGINT, interrupted.clone())?;
-    let result = work();
+/// Gives `work` a flag that Ctrl-C and SIGTERM set. The signal ends the command once the step has
+/// killed clang and removed its temporary folder.
+fn until_interrupted<T>(work: impl FnOnce(&AtomicBool) -> T) -> Result<T> {
+    let interrupted = Arc::new(AtomicBool::new(false));
+    let finished = Arc::new(AtomicBool::new(false));
+    let received = Arc::new(AtomicUsize::new(0));
+    for signal in [SIGINT, SIGTERM] {
+        flag::register_conditional_default(signal, finished.clone())?;
+        flag::register_usize(signal, received.clone(), signal as usize)?;
+        flag::register(signal, interrupted.clone())?;
+    }
+    let result = work(&interrupted);
     finished.store(true, Ordering::SeqCst);
     if interrupted.load(Ordering::SeqCst) {
-        signal_hook::low_level::emulate_default_handler(SIGINT)?;
+        signal_hook::low_level::emulate_default_handler(received.load(Ordering::SeqCst) as i32)?;
     }
     Ok(result)
 }

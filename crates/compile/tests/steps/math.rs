@@ -1,0 +1,185 @@
+//! OpenCL's math functions against comgr 6.3.3's. There is no GPU, but LLVM works out a call whose
+//! arguments are constants.
+
+use std::collections::BTreeMap;
+
+use gpuobj_compile::{Emit, Error, Input, Language};
+use testkit::comgr::{Comgr, Request, action, language};
+
+use crate::support::*;
+
+/// The functions of the specification's table, by their arguments. `x`, `y` and `z` have the type under
+/// test, `n` is an integer, and `w` and `i` take a second result.
+const FUNCTIONS: [(&str, &str); 8] = [
+    (
+        "x",
+        "acos acosh acospi asin asinh asinpi atan atanh atanpi cbrt ceil cos cosh cospi erf erfc exp \
+         exp2 exp10 expm1 fabs floor ilogb lgamma log log2 log10 log1p logb rint round rsqrt sin sinh \
+         sinpi sqrt tan tanh tanpi tgamma trunc degrees radians sign",
+    ),
+    (
+        "x, y",
+        "atan2 atan2pi copysign fdim fmax fmin fmod hypot maxmag minmag nextafter pow powr remainder",
+    ),
+    ("x, y, z", "fma mad mix"),
+    ("x, n", "ldexp pown rootn"),
+    ("x, &w", "fract modf sincos"),
+    ("x, &i", "frexp lgamma_r"),
+    ("x, y, &i", "remquo"),
+    ("(BITS)n", "nan"),
+];
+/// Each type, the integer of its size, and its bits of fraction.
+const TYPES: [(&str, &str, u32); 3] =
+    [("half", "ushort", 10), ("float", "uint", 23), ("double", "ulong", 52)];
+const VALUES: usize = 3;
+
+/// Values for `x` in a function's domain. LLVM doesn't work out the root of a negative number.
+fn values(function: &str) -> [&'static str; VALUES] {
+    match function {
+        "acos" | "acospi" | "asin" | "asinpi" | "atanh" => ["0.71875", "-0.3125", "0.09375"],
+        "acosh" => ["1.71875", "5.5", "300"],
+        "log" | "log2" | "log10" | "pow" | "powr" | "rsqrt" | "sqrt" => ["0.71875", "5.5", "300"],
+        _ => ["0.71875", "-0.3125", "5.5"],
+    }
+}
+
+/// Definitions for the instructions that LLVM doesn't work out, as exact as their type allows.
+const INSTRUCTIONS: [(&str, &str); 7] = [
+    ("sqrt", "%r = call T @llvm.sqrt.S(T %x)"),
+    ("rsq", "%root = call T @llvm.sqrt.S(T %x)\n%r = fdiv T 1.0, %root"),
+    ("rcp", "%r = fdiv T 1.0, %x"),
+    ("exp2", "%r = call T @llvm.exp2.S(T %x)"),
+    ("log", "%r = call T @llvm.log2.S(T %x)"),
+    ("sin", "%two = fmul T %x, 6.28125\n%r = call T @llvm.sin.S(T %two)"),
+    ("cos", "%two = fmul T %x, 6.28125\n%r = call T @llvm.cos.S(T %two)"),
+];
+
+/// A function `TYPE_NAME_VALUE` that returns the bits of each result, and one with `_second` after that.
+fn source(is_wanted: impl Fn(&str, &str) -> bool) -> String {
+    let mut source = String::from("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n");
+    let functions = FUNCTIONS
+        .iter()
+        .flat_map(|(arguments, names)| names.split(' ').map(move |name| (name, *arguments)));
+    for (name, arguments) in functions {
+        for (real, bits, _) in TYPES.iter().filter(|(real, ..)| is_wanted(real, name)) {
+            let second = match arguments.rsplit_once('&') {
+                Some((_, variable)) => vec![("_second", variable)],
+                None => Vec::new(),
+            };
+            for (at, value) in values(name).iter().enumerate() {
+                for (suffix, result) in [("", "r")].iter().chain(&second) {
+                    let arguments = arguments.replace("BITS", bits);
+                    source += &format!(
+                        "__attribute__((flatten)) ulong {real}_{name}_{at}{suffix}(void) {{
+                            {real} x = {value}, y = 1.375, z = -2.25, w; int n = 3, i;
+                            {real} r = {name}({arguments});
+                            return __builtin_astype(({real}){result}, {bits}); }}\n"
+                    );
+                }
+            }
+        }
+    }
+    source
+}
+
+/// What each function of a module returns.
+fn results(bitcode: &[u8]) -> BTreeMap<String, u64> {
+    let text = show("llvm-dis", &[], bitcode);
+    let mut module = String::new();
+    for line in text.lines() {
+        let is_modelled =
+            |(name, _): &(&str, &str)| line.contains(&format!("@llvm.amdgcn.{name}.f"));
+        if !INSTRUCTIONS.iter().any(is_modelled) {
+            module += line;
+        } else if !line.starts_with("declare") {
+            module += &line.replace("@llvm.amdgcn.", "@model.");
+        }
+        module += "\n";
+    }
+    for (name, body) in INSTRUCTIONS {
+        for (real, suffix) in [("half", "f16"), ("float", "f32"), ("double", "f64")] {
+            let function =
+                format!("define internal T @model.{name}.S(T %x) {{\n{body}\nret T %r\n}}\n");
+            module += &function.replace('T', real).replace('S', suffix);
+        }
+    }
+    let folded = show("opt", &["-S", "-O3", "-inline-threshold=100000"], module.as_bytes());
+    let result = |function: &str| {
+        let (head, body) = function.split_once('\n').unwrap();
+        let name =
+            head.split(['@', '(']).find(|word| TYPES.iter().any(|t| word.starts_with(t.0)))?;
+        let value = body.lines().find(|line| line.starts_with("  "))?.strip_prefix("  ret i64 ");
+        let value: i64 = value.and_then(|text| text.parse().ok()).unwrap_or_else(|| {
+            panic!("{name} is not worked out: {}", body.split("\n}").next().unwrap())
+        });
+        Some((name.to_owned(), value as u64))
+    };
+    folded.split("\ndefine hidden ").skip(1).filter_map(result).collect()
+}
+
+/// How many values of its type lie between two results. All NaNs count as one.
+fn distance(name: &str, ours: u64, theirs: u64) -> u64 {
+    let (real, _, fraction) = TYPES.into_iter().find(|t| name.starts_with(t.0)).unwrap();
+    let magnitude = match real {
+        "half" => i16::MAX as u64,
+        "float" => i32::MAX as u64,
+        _ => i64::MAX as u64,
+    };
+    let is_nan = |bits: u64| bits & magnitude > magnitude >> fraction << fraction;
+    if is_nan(ours) && is_nan(theirs) { 0 } else { ours.abs_diff(theirs) }
+}
+
+fn compare(target: &str) {
+    let compile = |machine: &Machine, source: &str| {
+        let source = Input::new("math.cl", source.as_bytes());
+        machine.compiler().compile(&job(target), source, Language::OpenCl20, Emit::Bitcode)
+    };
+    let all = source(|_, _| true);
+    let expected = results(&Comgr::load().bitcode(&Request {
+        isa: &format!("amdgcn-amd-amdhsa--{target}"),
+        language: language::OPENCL_2_0,
+        actions: &[action::ADD_PRECOMPILED_HEADERS, action::SOURCE_WITH_LIBRARIES_TO_BITCODE],
+        options: "-O3",
+        source: &all,
+        include: None,
+    }));
+    assert_eq!(expected.len(), all.matches("flatten").count());
+    assert_eq!(expected["half_sin_0"], 0x3944, "0.6582, as the C library gives it");
+    let differences = |ours: BTreeMap<String, u64>| -> Vec<String> {
+        let distances =
+            ours.iter().map(|(name, &bits)| (name, distance(name, bits, expected[name])));
+        distances.filter(|(_, by)| *by != 0).map(|(name, by)| format!("{name} by {by}")).collect()
+    };
+
+    let [old, new] = Machine::both();
+    let with_new = results(&done(compile(&new, &all)).bytes);
+    assert_eq!(with_new.len(), expected.len());
+    // The exact value is 1625.05 units in the last place. We give 1625, and comgr 1624.
+    assert_eq!(differences(with_new), ["half_atanpi_0 by 1"]);
+
+    assert!(matches!(compile(&old, &all), Err(Error::OldDeviceLibraries { .. })));
+    let with_old =
+        results(&done(compile(&old, &source(|real, name| (real, name) != ("half", "sin")))).bytes);
+    assert_eq!(with_old.len(), expected.len() - VALUES);
+    // Debian's libraries round these otherwise, within the error that OpenCL allows.
+    let by_rounding = [
+        "float_erfc_2 by 1",
+        "float_lgamma_2 by 2",
+        "float_lgamma_r_2 by 2",
+        "float_log_1 by 1",
+        "float_tgamma_1 by 1",
+    ];
+    assert_eq!(differences(with_old), by_rounding);
+}
+
+#[test]
+#[ignore = "needs clang, device libraries and comgr 6.3.3"]
+fn math_functions_equal_comgrs_on_gfx90a() {
+    compare("gfx90a");
+}
+
+#[test]
+#[ignore = "needs clang, device libraries and comgr 6.3.3"]
+fn math_functions_equal_comgrs_on_gfx1100() {
+    compare("gfx1100");
+}
