@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use gpuobj_object::{AmdObject, CodeObject, Container};
+use gpuobj_object::{AmdObject, CodeObject, Compression, Container, compress_bundle};
 use testkit::bench::{self, Cost};
 use testkit::{RunExt, inputs};
 
@@ -29,10 +29,12 @@ pub fn run() {
 
     compare("load the library", 10, &|library| host(library, &["load"]));
     let (object, text) = write_largest_object(scratch.path());
+    let bundle = write_largest_bundle(scratch.path());
     for (job, description, file) in [
         ("instructions", "disassemble_instruction over its code", &text),
         ("symbols", "iterate over its symbols, and look each up", &object),
         ("metadata", "read and walk its metadata", &object),
+        ("unbundle", "UNBUNDLE of the compressed bundle, for four IDs", &bundle),
     ] {
         compare(description, 3, &|library| host(library, &[job, file.to_str().unwrap(), TARGET]));
     }
@@ -54,7 +56,8 @@ pub fn run() {
     let megabytes = |path: PathBuf| fs::metadata(path).unwrap().len() as f64 / 1e6;
     let [ours, peer] = libraries;
     let llvm = megabytes(peer.with_file_name("libLLVM.so.19.1"));
-    let (v3, v2) = (megabytes(ours.with_extension("3")), megabytes(ours));
+    let v3 = megabytes(ours.with_extension("3"));
+    let v2 = megabytes(ours);
     let peer = megabytes(peer) + llvm;
     println!(
         "size\n    gpuobj {v2:.1} MB (.so.2), {v3:.1} MB (.so.3); {PEER} with its LLVM {peer:.1} MB"
@@ -85,7 +88,20 @@ fn write_largest_object(folder: &Path) -> (PathBuf, PathBuf) {
     let paths = (folder.join("object"), folder.join("text"));
     fs::write(&paths.0, elf.data()).unwrap();
     fs::write(&paths.1, elf.section_data(elf.section(".text").unwrap()).unwrap()).unwrap();
-    let (megabytes, kernels) = (elf.data().len() as f64 / 1e6, object.kernels().unwrap().len());
+    let megabytes = elf.data().len() as f64 / 1e6;
+    let kernels = object.kernels().unwrap().len();
     println!("on a code object of {megabytes:.1} MB with {kernels} kernels:");
     paths
+}
+
+/// Writes rocSPARSE's largest bundle, compressed in the newest format that the peer reads.
+fn write_largest_bundle(folder: &Path) -> PathBuf {
+    let bundles = Container::map(inputs::rocsparse()).unwrap().bundles().into_iter();
+    let bundle = bundles.map(Result::unwrap).max_by_key(|bundle| bundle.data().len()).unwrap();
+    let mut compression = Compression::default();
+    compression.version = 2;
+    let path = folder.join("bundle");
+    fs::write(&path, compress_bundle(bundle.data(), compression).unwrap()).unwrap();
+    println!("and on a bundle that expands to {:.1} MB:", bundle.data().len() as f64 / 1e6);
+    path
 }

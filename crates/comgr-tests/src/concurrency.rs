@@ -13,6 +13,7 @@ pub fn run() {
     threads_agree_on_shared_objects(&object);
     racing_destroyers_leave_one_winner(&object);
     callbacks_may_destroy_what_called_them(&object);
+    nodes_taken_in_a_callback_outlive_it(&object);
 }
 
 fn threads_agree_on_shared_objects(object: &[u8]) {
@@ -54,6 +55,32 @@ fn racing_destroyers_leave_one_winner(object: &[u8]) {
     };
     thread::scope(|scope| (0..8).for_each(|_| _ = scope.spawn(race)));
     assert_eq!(released.into_inner(), 500);
+}
+
+/// Each is destroyed exactly once, by any thread, during the visit or after it.
+fn nodes_taken_in_a_callback_outlive_it(object: &[u8]) {
+    let data = data(kind::EXECUTABLE, "in", object);
+    let root = get!(get_data_metadata(data)).unwrap();
+    let elsewhere = |node| thread::spawn(move || comgr!(destroy_metadata(node))).join().unwrap();
+    let mut kept = Vec::new();
+    for_each_entry(root, |_, list| {
+        let Ok(count) = get!(get_metadata_list_size(list)) else { return };
+        for turn in 0..30 {
+            let [here, there, later] =
+                [(); 3].map(|()| get!(index_list_metadata(list, turn % count)).unwrap());
+            kept.push((later, tree(here)));
+            assert_eq!([comgr!(destroy_metadata(here)), elsewhere(there)], [0, 0]);
+            assert_eq!([elsewhere(here), comgr!(destroy_metadata(there))], [INVALID_ARGUMENT; 2]);
+            assert_eq!(get!(get_metadata_kind(there)), Err(INVALID_ARGUMENT));
+        }
+    });
+    must!(destroy_metadata(root));
+    must!(release_data(data));
+    assert_eq!(kept.len(), 60);
+    for (node, expected) in kept {
+        assert_eq!(tree(node), expected);
+        assert_eq!([elsewhere(node), comgr!(destroy_metadata(node))], [0, INVALID_ARGUMENT]);
+    }
 }
 
 fn callbacks_may_destroy_what_called_them(object: &[u8]) {

@@ -1,7 +1,6 @@
 //! Data objects: named bytes of some kind, shared between their creator and any number of sets.
 
 use std::fs::File;
-use std::io;
 use std::os::unix::fs::FileExt;
 use std::sync::{Arc, Weak};
 
@@ -156,17 +155,17 @@ impl Data {
     /// The bytes are copied: with a mapping of the file, one that shrinks would end the process.
     pub fn set_from_file(self, file: &File, offset: u64, size: u64) -> Result<()> {
         let object = self.object()?;
-        let length = file.metadata().map_err(Error::failed)?.len();
-        let size = if size == u64::MAX { length } else { size };
+        let metadata = file.metadata().map_err(Error::failed)?;
+        let size = if size == u64::MAX { metadata.len() } else { size };
+        // A device has no length to go by.
+        let available =
+            if metadata.is_file() { metadata.len().saturating_sub(offset) } else { size };
         // Fresh pages are zeros, and take no memory until they are written.
         let pages = usize::try_from(size).ok().and_then(|size| MmapMut::map_anon(size).ok());
         let mut pages = pages.ok_or_else(out_of_memory)?;
-        match file.read_exact_at(&mut pages, offset) {
-            Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => {
-                return Err(Error::failed(error));
-            }
-            _ => object.fill(Bytes::from_owner(pages)),
-        }
+        let present = &mut pages[..size.min(available) as usize];
+        file.read_exact_at(present, offset).map_err(Error::failed)?;
+        object.fill(Bytes::from_owner(pages));
         Ok(())
     }
 }

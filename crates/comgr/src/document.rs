@@ -132,10 +132,13 @@ pub(crate) fn in_key_order<'a>(map: Node<'a>, mut visit: impl FnMut(Node<'a>, No
 /// The order of a map's keys: by type, and then by value.
 #[inline(always)]
 fn compare_keys(a: Node, b: Node) -> Ordering {
-    match (a.as_bytes(), b.as_bytes()) {
-        // Keys differ within a few bytes, sooner than a call to `memcmp` would pay.
-        (Some(a), Some(b)) => a.iter().cmp(b),
-        _ => compare_other_keys(a.value(), b.value()),
+    let (Some(a), Some(b)) = (a.as_bytes(), b.as_bytes()) else {
+        return compare_other_keys(a.value(), b.value());
+    };
+    // Most keys differ in their first four bytes, and one number compares faster than a string.
+    match (a.first_chunk(), b.first_chunk()) {
+        (Some(&a), Some(&b)) if a != b => u32::from_be_bytes(a).cmp(&u32::from_be_bytes(b)),
+        _ => a.cmp(b),
     }
 }
 

@@ -94,14 +94,23 @@ impl<T> HandleTable<T> {
 
     /// Takes a value out. Its handle is never valid again.
     pub fn remove(&self, handle: u64) -> Result<T> {
-        self.remove_if(handle, |_| true)
+        self.remove_if(handle, |_, _| true)?.ok_or_else(|| self.not_live())
     }
 
-    /// As [`Self::remove`], but a value that `removable` refuses stays, and is an error.
-    pub(crate) fn remove_if(&self, handle: u64, removable: impl FnOnce(&T) -> bool) -> Result<T> {
+    /// Takes a value out if `is_done` says so, which gets what [`Self::with_position`] gives.
+    pub(crate) fn remove_if(
+        &self,
+        handle: u64,
+        is_done: impl FnOnce(&mut T, usize) -> bool,
+    ) -> Result<Option<T>> {
         let _one_for_both_locks = Section::enter();
-        let value = self.live_slot(handle)?.value.take_if(|value| removable(value));
-        let value = value.ok_or_else(|| self.not_live())?;
+        let mut slot = self.live_slot(handle)?;
+        let position = (serial(handle) - slot.first) as usize;
+        if !is_done(slot.value.as_mut().ok_or_else(|| self.not_live())?, position) {
+            return Ok(None);
+        }
+        let value = slot.value.take();
+        drop(slot);
         self.vacancies.lock().freed.push(index(handle));
         Ok(value)
     }
@@ -157,6 +166,7 @@ impl<T> HandleTable<T> {
 }
 
 impl<T> Lease<T> {
+    #[inline]
     pub(crate) fn handle(&self, position: usize) -> u64 {
         self.first + ((position as u64) << INDEX_BITS)
     }

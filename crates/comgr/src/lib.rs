@@ -44,6 +44,7 @@ mod listing;
 mod log;
 mod metadata;
 mod names;
+mod node_table;
 mod symbol_table;
 mod symbolizer;
 mod symbols;

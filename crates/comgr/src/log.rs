@@ -80,10 +80,11 @@ impl Log {
 /// Appends with a single write, so that the logs of concurrent actions don't mix.
 fn append(place: &OsStr, text: &str) -> io::Result<()> {
     let write = |stream: &mut dyn Write| stream.write_all(text.as_bytes()).and(stream.flush());
-    let _standard_streams_have_locks = Section::enter();
     match place.to_str() {
-        Some("stdout" | "-") => write(&mut io::stdout()),
-        Some("stderr") => write(&mut io::stderr()),
+        Some(name @ ("stdout" | "-" | "stderr")) => {
+            let _standard_streams_have_locks = Section::enter();
+            if name == "stderr" { write(&mut io::stderr()) } else { write(&mut io::stdout()) }
+        }
         _ => write(&mut OpenOptions::new().create(true).append(true).open(place)?),
     }
 }

@@ -115,6 +115,7 @@ impl Metadata {
 
     /// The number of its nodes. Each has an [index](Node::index) below it.
     #[doc(hidden)]
+    #[inline]
     pub fn node_count(&self) -> usize {
         self.slots.len()
     }
@@ -224,7 +225,8 @@ impl<'a> Node<'a> {
     #[inline]
     pub fn entries(self) -> impl ExactSizeIterator<Item = (Self, Self)> + Clone {
         let span = if let Slot::Map(span) = self.slot() { span } else { Span::default() };
-        (span.0..span.1).step_by(2).map(move |key| (self.at(key), self.at(key + 1)))
+        let keys = (0..(span.1 - span.0) / 2).map(move |entry| span.0 + 2 * entry);
+        keys.map(move |key| (self.at(key), self.at(key + 1)))
     }
 
     /// One of a map's entries, in constant time.
