@@ -151,6 +151,16 @@ pub struct Resources {
     pub slm_bytes: Option<u32>,
     /// Intel: scratch memory for spills.
     pub spill_bytes: Option<u32>,
+    /// CUDA: registers for each thread.
+    pub registers: Option<u32>,
+    /// CUDA: the stack of each thread, which is where spills go.
+    pub stack_bytes: Option<u32>,
+    /// CUDA: shared memory for each block, without what a launch adds.
+    pub shared_bytes: Option<u32>,
+    /// CUDA: local memory for each thread, apart from the stack.
+    pub local_bytes: Option<u32>,
+    /// CUDA: the kernel's own bank of constants, which ends with its arguments.
+    pub constant_bytes: Option<u32>,
 }
 
 impl Resources {

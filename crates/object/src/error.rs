@@ -33,6 +33,8 @@ pub enum ErrorKind {
     Unsupported,
     /// The input is past a limit, which the message names.
     Limit,
+    /// The input holds GPU code, but in a form that this library only recognizes.
+    NotRead,
 }
 
 impl Error {

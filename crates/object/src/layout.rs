@@ -10,9 +10,15 @@ pub const BUNDLE_MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 pub const COMPRESSED_BUNDLE_MAGIC: &[u8] = b"CCOB";
 pub const OFFLOAD_BINARY_MAGIC: &[u8] = b"\x10\xff\x10\xad";
 pub const KPACK_MAGIC: &[u8] = b"KPAK";
+pub const FATBIN_MAGIC: &[u8] = b"\x50\xed\x55\xba";
+pub const AKS2_MAGIC: &[u8] = b"AKS2";
+pub const ZSTD_MAGIC: &[u8] = b"\x28\xb5\x2f\xfd";
 
 /// The `e_machine` of a zebin.
 pub const EM_INTELGT: u16 = 205;
+
+/// The `e_machine` of a cubin.
+pub const EM_CUDA: u16 = object::elf::EM_CUDA;
 
 /// A kernel descriptor's symbol is its kernel's with this after it.
 pub const DESCRIPTOR_SUFFIX: &str = ".kd";

@@ -23,11 +23,13 @@
 //! ```
 //!
 //! Nothing is copied, and nothing is expanded before [`Bundle::entries`] asks for it. The library
-//! starts no threads.
+//! starts no threads. aotriton's AKS2 packs need the cargo feature `xz`.
 
 mod amdgpu;
 mod code_object;
 mod container;
+#[doc(hidden)]
+pub mod cuda;
 mod elf;
 mod error;
 mod escape;
@@ -47,9 +49,11 @@ pub use gpuobj_target::TargetId;
 pub use amdgpu::{AmdObject, Argument, ArgumentKind, Descriptor, Field};
 pub use code_object::{CodeObject, Function, Kernel, Resources};
 #[doc(hidden)]
-pub use container::{Audience, bundle_table, compress_bundle_hard, target_matches};
 pub use container::{
-    Bundle, BundleKind, Compression, Container, Entry, Format, Refusal, compress_bundle,
+    Audience, Origin, References, bundle_table, compress_bundle_hard, target_matches,
+};
+pub use container::{
+    Bundle, BundleKind, Compression, Container, Entry, Format, Launch, Refusal, compress_bundle,
     write_bundle,
 };
 pub use elf::{Elf, Note, Relocation, RelocationField, Section, Segment, Symbol, SymbolKind};
@@ -57,5 +61,8 @@ pub use error::{Error, ErrorKind, Result};
 #[doc(hidden)]
 pub use escape::escape;
 pub use expand::Codec;
+#[cfg(feature = "xz")]
+#[doc(hidden)]
+pub use expand::xz_reader;
 pub use metadata::{Metadata, Node, NodeId, Value};
 pub use uri::Uri;

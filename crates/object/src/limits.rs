@@ -14,6 +14,10 @@ pub const EXPANDED_SIZE: u64 = 16 << 30;
 /// How many times its own size a file may grow through shared names or YAML aliases.
 pub const SHARING_FACTOR: usize = 64;
 
+/// How many times its own size may be read of a host binary, on headers in its data that turn
+/// out not to be GPU code.
+pub const FALSE_FINDS_FACTOR: usize = 8;
+
 /// The most things of one kind. A few compressed bytes can stand for millions, and each takes
 /// many times its own size in memory.
 pub struct Count(usize, &'static str);

@@ -87,17 +87,22 @@ pub(crate) fn leading_zeros(bytes: &[u8]) -> Option<usize> {
 /// Bounds the work on input whose parts can all refer to the same large piece.
 pub(crate) struct Budget {
     left: usize,
+    factor: usize,
     what: &'static str,
 }
 
 impl Budget {
     pub fn new(input_size: usize, what: &'static str) -> Self {
-        Self { left: input_size.max(1024).saturating_mul(limits::SHARING_FACTOR), what }
+        Self::with_factor(input_size, limits::SHARING_FACTOR, what)
+    }
+
+    pub fn with_factor(input_size: usize, factor: usize, what: &'static str) -> Self {
+        Self { left: input_size.max(1024).saturating_mul(factor), factor, what }
     }
 
     pub fn spend(&mut self, size: usize) -> Result<()> {
         self.left = self.left.checked_sub(size).ok_or_else(|| {
-            let (what, factor) = (self.what, limits::SHARING_FACTOR);
+            let (what, factor) = (self.what, self.factor);
             let cause =
                 format!("{what} add up to over the limit of {factor} times the input's size");
             Error::new(ErrorKind::Limit, cause)

@@ -79,14 +79,8 @@ impl<'a> Pruner<'a> {
         self.totals.into_iter().map(summary).collect()
     }
 
-    /// The bundle's new bytes, compressed as the old ones were.
-    pub fn prune(&mut self, bundle: &Bundle) -> Result<Bytes, Error> {
-        let entries = bundle.direct_entries().into_iter().collect::<Result<Vec<_>, _>>()?;
-        ensure!(
-            entries.iter().all(|entry| entry.id().is_some()),
-            "{} holds no table of entries",
-            bundle.place()
-        );
+    /// Which of a bundle's entries stay. Each GPU must be left with one.
+    pub fn choose(&mut self, bundle: &Bundle, entries: &[Entry]) -> Result<Vec<bool>, Error> {
         let audiences = entries.iter().map(audience_of).collect::<Result<Vec<_>, _>>()?;
         let judged = || entries.iter().zip(audiences.iter().copied());
         let devices = || judged().filter(|(entry, _)| !entry.is_host());
@@ -100,19 +94,35 @@ impl<'a> Pruner<'a> {
             return Err(Error::NothingForGpu { bundle: bundle.index(), offset, gpu, targets });
         }
 
-        let mut kept = Vec::new();
-        for (entry, audience) in judged() {
+        let decide = |(entry, audience)| {
             let stays =
                 audience == Audience::NotAmd || self.gpus.iter().any(|&gpu| serves(audience, gpu));
-            if stays {
-                kept.push((entry.id().unwrap_or_default(), entry.data()));
-            }
-            if !entry.is_host() {
-                let (count, bytes) = self.totals.entry((name(entry), stays)).or_default();
-                *count += 1;
-                *bytes += entry.size();
-            }
+            self.count(entry, stays);
+            stays
+        };
+        Ok(judged().map(decide).collect())
+    }
+
+    /// Adds an entry to the summary.
+    pub fn count(&mut self, entry: &Entry, stays: bool) {
+        if !entry.is_host() {
+            let (count, bytes) = self.totals.entry((name(entry), stays)).or_default();
+            *count += 1;
+            *bytes += entry.size();
         }
+    }
+
+    /// The bundle's new bytes, compressed as the old ones were.
+    pub fn prune(&mut self, bundle: &Bundle) -> Result<Bytes, Error> {
+        let entries = bundle.direct_entries().into_iter().collect::<Result<Vec<_>, _>>()?;
+        ensure!(
+            entries.iter().all(|entry| entry.id().is_some()),
+            "{} holds no table of entries",
+            bundle.place()
+        );
+        let kept = entries.iter().zip(self.choose(bundle, &entries)?).filter(|(_, stays)| *stays);
+        let kept: Vec<_> =
+            kept.map(|(entry, _)| (entry.id().unwrap_or_default(), entry.data())).collect();
         if kept.len() == entries.len() {
             return Ok(bundle.data().clone());
         }

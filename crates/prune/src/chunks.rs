@@ -34,6 +34,10 @@ impl Chunks {
         }
     }
 
+    pub fn pieces(&self) -> &[Bytes] {
+        &self.chunks
+    }
+
     pub fn write_to(&self, output: impl Write) -> io::Result<()> {
         let mut output = io::BufWriter::new(output);
         self.chunks.iter().try_for_each(|chunk| output.write_all(chunk))?;

@@ -12,7 +12,7 @@ pub enum Error {
     )]
     NotPrunable(&'static str),
     /// The library or program has no GPU code.
-    #[error("no GPU code to prune: it has no .hip_fatbin section")]
+    #[error("no GPU code to prune: it has no .hip_fatbin or .llvm.offloading section")]
     NoBundles,
     /// No GPU was given.
     #[error("no GPU to keep code for")]
@@ -39,6 +39,9 @@ pub enum Error {
     /// A bundle is damaged.
     #[error(transparent)]
     Bundle(#[from] gpuobj_object::Error),
+    /// The file has GPU code, but all of it is of a kind that can't be removed.
+    #[error("its GPU code can't be pruned: {0}")]
+    CodeNotPrunable(&'static str),
 }
 
 macro_rules! unsupported {

@@ -17,12 +17,15 @@ mod bundle;
 mod chunks;
 mod error;
 mod host;
+mod linked;
+mod openmp;
 
 use std::io::{self, Write};
 use std::ops::Range;
 
+use bytes::Bytes;
 use gpuobj_object::layout::{ARCHIVE_MAGIC, ELF_MAGIC};
-use gpuobj_object::{Bundle, BundleKind, Container};
+use gpuobj_object::{Bundle, BundleKind, Container, Origin, References};
 use gpuobj_target::TargetId;
 
 pub use bundle::TargetSummary;
@@ -30,8 +33,7 @@ pub use error::Error;
 
 use self::bundle::Pruner;
 use self::chunks::Chunks;
-use self::error::ensure;
-use self::host::{HostFile, Move, PAGE};
+use self::host::{Move, PAGE};
 
 /// A pruned file, ready to be written. It shares the unchanged bytes with its input.
 #[derive(Clone, Debug)]
@@ -51,6 +53,12 @@ impl Pruned {
         &self.targets
     }
 
+    /// The file's bytes, in order.
+    #[doc(hidden)]
+    pub fn pieces(&self) -> &[Bytes] {
+        self.content.pieces()
+    }
+
     /// Writes the file.
     pub fn write_to(&self, output: impl Write) -> io::Result<()> {
         self.content.write_to(output)
@@ -58,7 +66,7 @@ impl Pruned {
 }
 
 /// Keeps the code that any of `gpus` could load, in a file of offload bundles or in an x86-64 ELF
-/// library or program. A feature that a GPU leaves unstated can be either.
+/// library or program that was built with HIP or OpenMP. A feature that a GPU leaves unstated can be either.
 pub fn prune(input: &Container, gpus: &[TargetId]) -> Result<Pruned, Error> {
     if gpus.is_empty() {
         return Err(Error::NoGpus);
@@ -66,48 +74,55 @@ pub fn prune(input: &Container, gpus: &[TargetId]) -> Result<Pruned, Error> {
     let bytes = input.data();
     let mut pruner = Pruner::new(gpus);
     let content = if bytes.starts_with(ELF_MAGIC) {
-        let host = HostFile::parse(bytes)?;
-        let (fatbin, moves) = repack(input, host.fatbin_offsets(), &mut pruner)?;
-        host.rewrite(fatbin, &moves)?
+        linked::prune(bytes, &mut pruner)?
     } else if bytes.starts_with(ARCHIVE_MAGIC) {
         return Err(Error::NotPrunable("an archive"));
     } else if bytes.starts_with(b"MZ") {
         return Err(Error::NotPrunable("a Windows library or program"));
     } else {
-        repack(input, 0..bytes.len() as u64, &mut pruner)?.0
+        let bundles = bundles_in(bytes)?;
+        if let Some(cause) = bundles.first().and_then(why_fixed) {
+            return Err(Error::CodeNotPrunable(cause));
+        }
+        let is_offload = |b: &Bundle| b.kind() == BundleKind::Offload && b.member().is_none();
+        if bundles.is_empty() || !bundles.iter().all(is_offload) {
+            return Err(Error::NotPrunable("another kind of file"));
+        }
+        repack(&bundles, 0, &mut pruner)?.0
     };
     Ok(Pruned { content, targets: pruner.into_summary() })
 }
 
-/// Prunes the bundles that fill `area` of the input, and lays them out again.
+/// Offsets count from the bytes, also where those are a range of a file.
+fn bundles_in(bytes: &Bytes) -> Result<Vec<Bundle>, Error> {
+    let container = Container::new(bytes.clone()).with_references(References::Unfollowed);
+    Ok(container.bundles().into_iter().collect::<Result<_, _>>()?)
+}
+
+/// Why a bundle has to stay as it is, if it is of such a kind.
+fn why_fixed(bundle: &Bundle) -> Option<&'static str> {
+    Some(match (bundle.kind(), bundle.origin()) {
+        (BundleKind::Fatbin, _) => "it is CUDA's",
+        (BundleKind::Sycl, _) => "it is SYCL's",
+        (BundleKind::Kpack, Origin::Registered) => {
+            "it has been moved to kpack archives, so delete those of other GPUs"
+        }
+        (_, Origin::Data) => "it lies in a data section, where no table says what refers to it",
+        _ => return None,
+    })
+}
+
+/// Prunes offload bundles that follow each other from `origin` on, and lays them out again.
 fn repack(
-    input: &Container,
-    area: Range<u64>,
+    bundles: &[Bundle],
+    origin: u64,
     pruner: &mut Pruner<'_>,
 ) -> Result<(Chunks, Vec<Move>), Error> {
-    // Offsets then count from the bytes, also where those are a range of a file.
-    let bundles = Container::new(input.data().clone()).bundles();
-    let bundles = bundles.into_iter().collect::<Result<Vec<Bundle>, _>>()?;
-    let is_offload =
-        |bundle: &Bundle| bundle.kind() == BundleKind::Offload && bundle.member().is_none();
-    let is_first = |bundle: &Bundle| bundle.file_range().start == area.start && is_offload(bundle);
-    if area.start == 0 && !bundles.first().is_some_and(is_first) {
-        return Err(Error::NotPrunable("another kind of file"));
-    }
-    ensure!(
-        bundles.first().is_some_and(is_first),
-        ".hip_fatbin doesn't start with an offload bundle"
-    );
-
-    let (mut packed, mut moves) = (Chunks::default(), Vec::new());
-    for bundle in &bundles {
+    let mut packed = Chunks::default();
+    let mut moves = Vec::new();
+    for bundle in bundles {
         let Range { start, end } = bundle.file_range();
-        ensure!(
-            is_offload(bundle) && area.start <= start && end <= area.end,
-            "it also has GPU code that is not in an offload bundle in .hip_fatbin ({})",
-            bundle.place()
-        );
-        let from = start - area.start..end - area.start;
+        let from = start - origin..end - origin;
         packed.pad_to(packed.size().next_multiple_of(alignment([from.start])));
         let new_start = packed.size();
         packed.push(pruner.prune(bundle)?);

@@ -22,6 +22,8 @@ pub struct Program<'a> {
     routines: Vec<Routine<'a>>,
     /// For each routine.
     descriptors: Vec<Option<Descriptor<'a>>>,
+    /// Of each routine that is a kernel and states one.
+    wave_sizes: Vec<Option<WaveSize>>,
     symbols: Vec<Symbol<'a>>,
     relocations: Vec<Relocation<'a>>,
     /// A device function has no descriptor, and runs with the size of the kernels that call it.
@@ -113,12 +115,14 @@ impl<'a> Program<'a> {
         symbols.sort_by_key(|symbol| (symbol.address, symbol.size));
 
         let descriptors = descriptors(object, &routines, &symbols)?;
-        let wave_sizes = descriptors.iter().flatten().map(Descriptor::wave_size);
+        let wave_sizes = wave_sizes(object, &routines, &descriptors)?;
+        let narrowest = wave_sizes.iter().flatten().min().copied();
         Ok(Self {
             object,
             processor,
             routines,
-            common_wave_size: wave_sizes.min().unwrap_or(processor.default_wave_size()),
+            wave_sizes,
+            common_wave_size: narrowest.unwrap_or(processor.default_wave_size()),
             descriptors,
             symbols,
             relocations,
@@ -164,8 +168,7 @@ impl<'a> Program<'a> {
     /// A kernel's wave size is its descriptor's. A device function has that of the object's
     /// kernels, and wave32 if they disagree.
     pub fn wave_size(&self, routine: RoutineId) -> WaveSize {
-        let own = || self.descriptors[routine].map(|descriptor| descriptor.wave_size());
-        self.syntax.wave_size.or_else(own).unwrap_or(self.common_wave_size)
+        self.syntax.wave_size.or(self.wave_sizes[routine]).unwrap_or(self.common_wave_size)
     }
 
     /// The decoder for a routine's code, and whether that has true16 on where LLVM's default is off.
@@ -187,6 +190,24 @@ impl<'a> Program<'a> {
     /// Decodes the routine that holds an address.
     pub fn function_at(&self, address: u64) -> Result<Function<'_>, Error> {
         Ok(self.function(self.routine_at(address).ok_or(Error::NoFunction(address))?.id))
+    }
+
+    /// For each routine, the wave size in its descriptor, or in the metadata of a PAL pipeline.
+    fn wave_sizes(
+        object: &AmdObject,
+        routines: &[Routine],
+        descriptors: &[Option<Descriptor>],
+    ) -> Result<Vec<Option<WaveSize>>, Error> {
+        if !object.is_pal() {
+            return Ok(descriptors.iter().map(|d| d.as_ref().map(Descriptor::wave_size)).collect());
+        }
+        let stages = object.kernels()?;
+        let lanes: HashMap<_, _> =
+            stages.iter().map(|s| (&*s.name, s.resources.wavefront_size)).collect();
+        Ok(routines
+            .iter()
+            .map(|routine| WaveSize::from_lanes((*lanes.get(&*routine.name)?)?))
+            .collect())
     }
 
     /// The relocations that are still to be applied to the loaded sections, by address.
@@ -266,8 +287,28 @@ fn descriptors<'a>(
         Some(&address) => object.kernel_descriptor_at(address),
         None => object.kernel_code_at(kernel.address),
     };
-    let descriptor = |routine: &Routine| routine.is_kernel().then(|| read(routine)).transpose();
+    let descriptor = |routine: &Routine| {
+        (routine.is_kernel() && !object.is_pal()).then(|| read(routine)).transpose()
+    };
     Ok(routines.iter().map(descriptor).collect::<Result<_, _>>()?)
+}
+
+/// For each routine, the wave size in its descriptor, or in the metadata of a PAL pipeline.
+fn wave_sizes(
+    object: &AmdObject,
+    routines: &[Routine],
+    descriptors: &[Option<Descriptor>],
+) -> Result<Vec<Option<WaveSize>>, Error> {
+    if !object.is_pal() {
+        return Ok(descriptors.iter().map(|d| d.as_ref().map(Descriptor::wave_size)).collect());
+    }
+    let stages = object.kernels()?;
+    let lanes: HashMap<_, _> =
+        stages.iter().map(|s| (&*s.name, s.resources.wavefront_size)).collect();
+    Ok(routines
+        .iter()
+        .map(|routine| WaveSize::from_lanes((*lanes.get(&*routine.name)?)?))
+        .collect())
 }
 
 /// The relocations that are still to be applied to the loaded sections.

@@ -6,7 +6,7 @@ use std::cell::LazyCell;
 use foldhash::{HashMap, HashSet};
 
 use super::records::{self, Record};
-use super::{AmdObject, Descriptor};
+use super::{AmdObject, Descriptor, pal};
 use crate::layout::DESCRIPTOR_SUFFIX;
 use crate::reader::text;
 use crate::{CodeObject, Function, Kernel, Result, Symbol, SymbolKind};
@@ -33,16 +33,43 @@ fn function_code<'a>(object: &AmdObject, symbols: &[Symbol<'a>]) -> Vec<Function
     functions
 }
 
-pub(super) fn functions<'a>(object: &AmdObject, symbols: &[Symbol<'a>]) -> Vec<Function<'a>> {
-    let kernels: HashSet<&str> = symbols.iter().filter_map(launched_name).collect();
+pub(super) fn functions<'a>(
+    object: &AmdObject,
+    symbols: &[Symbol<'a>],
+) -> Result<Vec<Function<'a>>> {
+    let stages = if object.is_pal() { pal::stages(object)? } else { Vec::new() };
+    let stages = stages.iter().map(|stage| &*stage.name);
+    let kernels: HashSet<&str> = symbols.iter().filter_map(launched_name).chain(stages).collect();
     let mut functions = function_code(object, symbols);
     for function in &mut functions {
         function.is_kernel = kernels.contains(&*function.name);
     }
-    functions
+    Ok(functions)
+}
+
+fn descriptor_at<'a>(object: &'a AmdObject, symbol: &Symbol<'_>) -> Result<Descriptor<'a>> {
+    let descriptor = match symbol.kind() {
+        SymbolKind::HsaKernel => object.kernel_code_at(symbol.address),
+        _ => object.kernel_descriptor_at(symbol.address),
+    };
+    descriptor.map_err(|error| error.within(format_args!("symbol {}", symbol.name)))
+}
+
+/// A PAL pipeline's stages, each with the code of the function that it names.
+fn stages(object: &AmdObject) -> Result<Vec<Kernel<'static>>> {
+    let functions = Function::all(&object.elf, &object.symbols()?);
+    let code: HashMap<_, _> = functions.iter().map(|f| (&*f.name, &f.code)).collect();
+    let mut stages = pal::stages(object)?;
+    for stage in &mut stages {
+        stage.code = code.get(&*stage.name).map_or(0..0, |&code| code.clone());
+    }
+    Ok(stages)
 }
 
 pub(super) fn kernels(object: &AmdObject) -> Result<Vec<Kernel<'_>>> {
+    if object.is_pal() {
+        return stages(object);
+    }
     let records = records::read(object)?;
     let symbols = object.symbols()?;
     let functions = function_code(object, &symbols);
@@ -61,12 +88,7 @@ pub(super) fn kernels(object: &AmdObject) -> Result<Vec<Kernel<'_>>> {
         function.map(|function| function.code.clone())
     };
     let complete = |kernel: &mut Kernel<'_>, symbol: &Symbol<'_>| -> Result<()> {
-        let descriptor = match symbol.kind() {
-            SymbolKind::HsaKernel => object.kernel_code_at(symbol.address),
-            _ => object.kernel_descriptor_at(symbol.address),
-        };
-        let descriptor =
-            descriptor.map_err(|e| e.within(format_args!("symbol {}", symbol.name)))?;
+        let descriptor = descriptor_at(object, symbol)?;
         kernel.code = code(symbol, &descriptor).unwrap_or_default();
         kernel.descriptor_address = Some(symbol.address);
         descriptor.complete(&mut kernel.resources);

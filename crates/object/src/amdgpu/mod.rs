@@ -4,6 +4,7 @@ mod arguments;
 mod descriptor;
 mod fields;
 mod kernels;
+mod pal;
 mod records;
 mod target;
 
@@ -99,6 +100,12 @@ impl AmdObject {
         Descriptor::read(self, address, &fields::KERNEL_CODE)
     }
 
+    /// Whether it is a PAL pipeline. Its kernels are the pipeline's stages, which have no
+    /// descriptors.
+    pub fn is_pal(&self) -> bool {
+        self.elf.os_abi() == pal::ELFOSABI_AMDGPU_PAL
+    }
+
     fn note(&self, note_type: NoteType) -> Option<Note<'_>> {
         self.elf.notes().ok()?.into_iter().find(|note| note.is(note_type))
     }
@@ -132,7 +139,7 @@ impl CodeObject for AmdObject {
 
     fn functions(&self) -> Result<Vec<Function<'_>>> {
         self.elf.require_sections()?;
-        Ok(kernels::functions(self, &self.symbols()?))
+        kernels::functions(self, &self.symbols()?)
     }
 
     fn metadata(&self) -> Result<Metadata> {

@@ -5,11 +5,12 @@ use std::path::Path;
 
 use bytes::Bytes;
 
+use super::part::Part;
 use super::region::Region;
 use super::walk::{Kind, Walk};
-use super::{Compression, Entry, compressed, plain};
+use super::{Compression, Entry, Format, aks2, compressed, plain, sycl};
 use crate::layout::BUNDLE_MAGIC;
-use crate::{Codec, Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// The entries that a runtime chooses one from. Getting them may mean decompressing, so bundles are
 /// the unit of parallel work.
@@ -19,6 +20,7 @@ pub struct Bundle {
     kind: BundleKind,
     region: Region,
     content: Content,
+    kpack_binary: Option<String>,
 }
 
 /// How a [`Bundle`] is stored.
@@ -35,12 +37,33 @@ pub enum BundleKind {
     OffloadBinary,
     /// One key of a kpack archive's table, or of all the archives that a host binary names.
     Kpack,
+    /// A CUDA fat binary.
+    Fatbin,
+    /// One image of a linked SYCL library.
+    Sycl,
+    /// aotriton's pack of one kernel's variants, which are all for one target.
+    Aks2,
+}
+
+/// How a bundle gets to a runtime.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// It is in no host binary, so some program opens its file.
+    Loose,
+    /// Its host binary registers it on being loaded.
+    Registered,
+    /// It lies in a host binary's data, for the program to use as it likes.
+    Data,
+    /// It is relocatable CUDA code, which stays in a binary beside what was linked from it.
+    Unlinked,
 }
 
 #[derive(Clone, Debug)]
 pub(super) enum Content {
     Parts(Vec<Result<Part>>),
     Compressed(compressed::Header),
+    Aks2(aks2::Header),
 }
 
 impl Content {
@@ -48,37 +71,42 @@ impl Content {
     pub fn is_whole(&self) -> bool {
         match self {
             Self::Parts(parts) => parts.iter().all(Result::is_ok),
-            Self::Compressed(_) => true,
+            Self::Compressed(_) | Self::Aks2(_) => true,
         }
-    }
-}
-
-/// An entry as a table describes it, before its bytes are looked at.
-#[derive(Clone, Debug)]
-pub(super) struct Part {
-    pub id: Option<String>,
-    pub region: Region,
-    /// The expanded size, if the region is a zstd frame.
-    pub zstd_size: Option<u64>,
-}
-
-impl Part {
-    pub fn new(id: Option<String>, region: Region) -> Self {
-        Self { id, region, zstd_size: None }
-    }
-
-    fn open(self, bundle: usize) -> Result<Entry> {
-        let Some(size) = self.zstd_size else {
-            return Ok(Entry::new(bundle, self.id, self.region));
-        };
-        let expanded = self.region.expand(size, |frame| Codec::Zstd.expand(frame, size))?;
-        Ok(Entry::new(bundle, self.id, expanded).stored_in(&self.region))
     }
 }
 
 impl Bundle {
     pub(super) fn new(index: usize, kind: BundleKind, region: Region, content: Content) -> Self {
-        Self { index, kind, region, content }
+        Self { index, kind, region, content, kpack_binary: None }
+    }
+
+    pub(super) fn of_kpack(
+        index: usize,
+        binary: &str,
+        region: Region,
+        parts: Vec<Result<Part>>,
+    ) -> Self {
+        let bundle = Self::new(index, BundleKind::Kpack, region, Content::Parts(parts));
+        Self { kpack_binary: Some(binary.to_owned()), ..bundle }
+    }
+
+    /// The name by which kpack archives know the host binary that this bundle belongs to.
+    #[doc(hidden)]
+    pub fn kpack_binary(&self) -> Option<&str> {
+        self.kpack_binary.as_deref()
+    }
+
+    /// Whether it only stands for a host binary's bundles, in kpack archives that were not opened.
+    #[doc(hidden)]
+    pub fn is_kpack_reference(&self) -> bool {
+        let is_empty = matches!(&self.content, Content::Parts(parts) if parts.is_empty());
+        self.kind == BundleKind::Kpack && self.origin() != Origin::Loose && is_empty
+    }
+
+    #[doc(hidden)]
+    pub fn origin(&self) -> Origin {
+        self.region.origin
     }
 
     /// The position in [`Container::bundles`](crate::Container::bundles).
@@ -95,7 +123,7 @@ impl Bundle {
     pub fn compression(&self) -> Option<Compression> {
         match &self.content {
             Content::Compressed(header) => Some(header.compression),
-            Content::Parts(_) => None,
+            Content::Parts(_) | Content::Aks2(_) => None,
         }
     }
 
@@ -135,6 +163,11 @@ impl Bundle {
         if let Err(limit) = self.push_entries(&mut entries) {
             entries.push(Err(limit));
         }
+        if self.kind == BundleKind::Sycl {
+            let spirv =
+                entries.iter_mut().flatten().filter(|entry| entry.format() == Format::Spirv);
+            spirv.for_each(|entry| entry.default_target(sycl::SPIRV_TARGET));
+        }
         entries
     }
 
@@ -144,6 +177,7 @@ impl Bundle {
         let parts = match &self.content {
             Content::Parts(parts) => parts.clone(),
             Content::Compressed(header) => self.expand(header).unwrap_or_else(|e| vec![Err(e)]),
+            Content::Aks2(header) => header.parts(&self.region).unwrap_or_else(|e| vec![Err(e)]),
         };
         parts.into_iter().map(|part| part?.open(self.index)).collect()
     }

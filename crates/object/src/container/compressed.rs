@@ -8,7 +8,7 @@ use zstd::zstd_safe::find_frame_compressed_size;
 use super::bundle::Content;
 use super::region::Region;
 use crate::expand::check_size;
-use crate::layout::COMPRESSED_BUNDLE_MAGIC;
+use crate::layout::{COMPRESSED_BUNDLE_MAGIC, ZSTD_MAGIC};
 use crate::reader::{Reader, span};
 use crate::{Codec, Error, ErrorKind, Result};
 
@@ -101,12 +101,24 @@ impl Header {
             return result.map(drop);
         }
         let is_skippable = |at: usize| matches!(data[at..], [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..]);
-        let is_frame = |at: usize| is_skippable(at) || data[at..].starts_with(b"\x28\xb5\x2f\xfd");
+        let is_frame = |at: usize| is_skippable(at) || data[at..].starts_with(ZSTD_MAGIC);
         while *end == self.size || is_frame(*end) {
             *end += find_frame_compressed_size(&data[*end..])
                 .map_err(|code| io::Error::other(zstd::zstd_safe::get_error_name(code)))?;
         }
         Ok(())
+    }
+
+    /// Whether the bundle that this header starts goes on as its method's data does.
+    pub fn has_payload(&self, bundle: &[u8]) -> bool {
+        match (self.compression.codec, &bundle[self.size..]) {
+            // zlib's header names deflate, and is a multiple of 31.
+            (Codec::Zlib, &[method, flags, ..]) => {
+                method & 0xf == 8 && u16::from_be_bytes([method, flags]).is_multiple_of(31)
+            }
+            (Codec::Zlib, _) => false,
+            (Codec::Zstd, payload) => find_frame_compressed_size(payload).is_ok(),
+        }
     }
 
     /// Expands the bundle that this header starts, and checks its hash.

@@ -12,7 +12,8 @@ use object::read::elf::FileHeader;
 
 use super::region::Region;
 use super::walk::Kind;
-use crate::layout::EM_INTELGT;
+use crate::cuda::{PtxHeader, cubin_target};
+use crate::layout::{EM_CUDA, EM_INTELGT};
 use crate::{AmdObject, CodeObject, Elf, Error, Uri, intel};
 
 /// What an entry's bytes are.
@@ -27,8 +28,12 @@ pub enum Format {
     Spirv,
     /// An ELF file for an Intel GPU.
     Zebin,
-    /// Anything else, such as PTX or host code.
+    /// Anything else, such as host code or NVIDIA's LTO IR.
     Other,
+    /// An ELF file for an NVIDIA GPU.
+    Cubin,
+    /// NVIDIA's PTX, which is text.
+    Ptx,
 }
 
 impl Format {
@@ -41,9 +46,11 @@ impl Format {
             Some(&ELFMAG) => match data.get(18..20) {
                 Some(machine) if machine == EM_AMDGPU.to_le_bytes() => Self::AmdgpuElf,
                 Some(machine) if machine == EM_INTELGT.to_le_bytes() => Self::Zebin,
+                Some(machine) if machine == EM_CUDA.to_le_bytes() => Self::Cubin,
                 _ if is_intel_dump(data) => Self::Zebin,
                 _ => Self::Other,
             },
+            _ if PtxHeader::of(data).is_some() => Self::Ptx,
             _ => Self::Other,
         }
     }
@@ -56,6 +63,8 @@ impl Format {
             Self::Spirv => "spirv",
             Self::Zebin => "zebin",
             Self::Other => "other",
+            Self::Cubin => "cubin",
+            Self::Ptx => "ptx",
         }
     }
 }
@@ -83,27 +92,43 @@ pub struct Entry {
     target: Option<String>,
     region: Region,
     stored: Option<Range<u64>>,
+    launch: Option<Launch>,
+}
+
+/// How a container says that an entry's kernel is launched.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Launch {
+    /// The LDS that the launch adds to the kernel's own.
+    pub lds_bytes: u32,
+    /// The work-items in a workgroup.
+    pub workgroup_size: u32,
 }
 
 impl Entry {
-    pub(super) fn new(bundle: usize, id: Option<String>, region: Region) -> Self {
-        let stated =
-            id.as_deref().and_then(target_in_id).map(|text| match text.parse::<TargetId>() {
-                Ok(target) => target.to_string(),
-                Err(_) => text.to_owned(),
-            });
-        let stored = (!region.is_expanded()).then(|| region.range());
-        Self {
-            bundle,
-            target: stated.or_else(|| target_in_header(&region.data)),
-            id,
-            region,
-            stored,
-        }
+    pub(super) fn new(
+        bundle: usize,
+        id: Option<String>,
+        stated: Option<String>,
+        region: Region,
+    ) -> Self {
+        let in_id = id.as_deref().and_then(target_in_id).map(|text| {
+            text.parse::<TargetId>().map_or_else(|_| text.to_owned(), |target| target.to_string())
+        });
+        let target = stated.or(in_id).or_else(|| target_in_header(&region.data));
+        Self { bundle, id, target, region, stored: None, launch: None }
     }
 
-    pub(super) fn stored_in(self, frame: &Region) -> Self {
-        Self { stored: (!frame.is_expanded()).then(|| frame.range()), ..self }
+    pub(super) fn stored_at(self, stored: Option<Range<u64>>) -> Self {
+        Self { stored, ..self }
+    }
+
+    pub(super) fn launched(self, launch: Option<Launch>) -> Self {
+        Self { launch, ..self }
+    }
+
+    pub(super) fn default_target(&mut self, name: &str) {
+        self.target.get_or_insert_with(|| name.to_owned());
     }
 
     pub(super) fn region(&self) -> &Region {
@@ -111,7 +136,7 @@ impl Entry {
     }
 
     pub(super) fn is_container(&self) -> bool {
-        self.format() == Format::Other && Kind::of(self.data()).is_some_and(|k| k != Kind::Host)
+        self.format() == Format::Other && Kind::of(self.data()).is_some_and(Kind::has_entries)
     }
 
     /// The [`Bundle::index`](crate::Bundle::index) of the bundle that it came from.
@@ -131,7 +156,8 @@ impl Entry {
     }
 
     /// The target as the id states it, such as `gfx90a:xnack+`, or else as the code object's own
-    /// header does, such as `skl` for a zebin. The processor need not be a known one.
+    /// header does, such as `skl` for a zebin. CUDA's are `sm_90a`, or `compute_90` for PTX.
+    /// The processor need not be a known one.
     ///
     /// The name includes the features, so choose entries with [`Entry::is_for`] and not with `==`.
     pub fn target(&self) -> Option<&str> {
@@ -176,13 +202,23 @@ impl Entry {
         self.region.member.as_deref()
     }
 
+    /// The name of the host binary's section that holds it.
+    pub fn section(&self) -> Option<&str> {
+        self.region.section.as_deref()
+    }
+
+    /// How its kernel is launched. Only AKS2 states that.
+    pub fn launch(&self) -> Option<Launch> {
+        self.launch
+    }
+
     /// Where the bytes are in the file, or `None` if they are compressed.
     pub fn file_offset(&self) -> Option<u64> {
         (!self.region.is_expanded()).then_some(self.region.offset)
     }
 
-    /// The bytes of the file that are this entry's alone: its data, or its own compressed frame in
-    /// a kpack archive. `None` in a compressed bundle.
+    /// The bytes of the file that are this entry's alone: its data, or what that was expanded from
+    /// if it was compressed by itself. `None` in a compressed bundle.
     #[doc(hidden)]
     pub fn stored_range(&self) -> Option<Range<u64>> {
         self.stored.clone()
@@ -224,6 +260,8 @@ fn target_in_header(data: &Bytes) -> Option<String> {
     match Format::of(data) {
         Format::AmdgpuElf => Some(AmdObject::parse(data.clone()).ok()?.target_name().to_owned()),
         Format::Zebin => intel::target_name(&Elf::parse(data.clone()).ok()?).ok()?,
+        Format::Cubin => Some(cubin_target(&Elf::parse(data.clone()).ok()?)),
+        Format::Ptx => Some(PtxHeader::of(data)?.target()),
         _ => None,
     }
 }

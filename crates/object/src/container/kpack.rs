@@ -1,9 +1,11 @@
 //! kpack, ROCm's archive of the code for one family of targets, and host binaries' references to it.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{HashMap, HashSet};
+use std::env;
 use std::path::{Path, PathBuf, is_separator};
+use std::sync::Arc;
 
-use super::bundle::{BundleKind, Content, Part};
+use super::part::{Packing, Part};
 use super::region::Region;
 use super::walk::Walk;
 use crate::layout::KPACK_MAGIC;
@@ -12,6 +14,24 @@ use crate::{Error, ErrorKind, Metadata, Node, Result};
 
 /// In a search path, this stands for the name of a target or a family.
 const TARGET_PLACEHOLDER: &str = "@GFXARCH@";
+
+/// The loader searches the archives in the first of these variables in place of those that a
+/// binary names, and those in the second before them.
+const PATH_VARIABLE: &str = "ROCM_KPACK_PATH";
+const PREFIX_VARIABLE: &str = "ROCM_KPACK_PATH_PREFIX";
+
+/// Which of the kpack archives that a host binary names are opened with it. Where none is, the
+/// binary has one bundle without entries, which gives its name in the archives.
+#[derive(Clone, Debug, Default)]
+pub enum References {
+    /// All that are installed.
+    #[default]
+    All,
+    /// Those that are not among these files or in these folders, whose paths are canonical.
+    Outside(Arc<[PathBuf]>),
+    /// None, since the binary is in a package and has no folder.
+    Unfollowed,
+}
 
 /// The entries under each key, `<binary path>#<bundle index>`, in the order first seen.
 #[derive(Default)]
@@ -31,9 +51,24 @@ impl Keys {
 
     fn finish(self, walk: &mut Walk, region: &Region) {
         for (key, parts) in self.bundles {
-            walk.push(BundleKind::Kpack, region.named(key).slice(0..0), Content::Parts(parts));
+            if walk.has_room(region) {
+                walk.push_kpack(binary_in(&key), region.named(&key).slice(0..0), parts);
+            }
         }
     }
+
+    /// The loader takes a target's code from the first archive that has it.
+    fn drop_shadowed(&mut self) {
+        for (_, parts) in &mut self.bundles {
+            let mut seen = HashSet::new();
+            parts.retain(|part| part.as_ref().map_or(true, |part| seen.insert(part.id.clone())));
+        }
+    }
+}
+
+/// A key without its bundle's index.
+fn binary_in(key: &str) -> &str {
+    key.rsplit_once('#').map_or(key, |(binary, _)| binary)
 }
 
 pub(super) fn walk(walk: &mut Walk, region: &Region) -> Result<()> {
@@ -119,9 +154,8 @@ impl Blobs {
         let &(offset, size) = field(row, "ordinal", place)?;
         let range = span(&region.data, offset, size, "the entry")?;
         self.claimed.spend(range.len())?;
-        let zstd_size =
-            self.is_zstd.then(|| field(row, "original_size", Node::as_u64)).transpose()?;
-        Ok(Part { id: Some(id), region: region.slice(range), zstd_size })
+        let size = self.is_zstd.then(|| field(row, "original_size", Node::as_u64)).transpose()?;
+        Ok(Part { packing: size.map(Packing::Zstd), ..Part::new(Some(id), region.slice(range)) })
     }
 }
 
@@ -137,32 +171,64 @@ fn try_follow(walk: &mut Walk, section: &Region) -> Result<()> {
     let name = field(reference.root(), "kernel_name", Node::as_str)?;
     let paths = field(reference.root(), "kpack_search_paths", Some)?;
     let paths: Vec<&str> = paths.items().filter_map(Node::as_str).collect();
-    let absent = |why| {
-        let cause =
-            format!("the code of {name} is in kpack archives ({}), {why}", paths.join(", "));
-        Error::new(ErrorKind::Io, cause)
+    let opened_elsewhere = match &section.references {
+        References::All => &[][..],
+        References::Outside(paths) => paths,
+        References::Unfollowed => {
+            walk.push_kpack(binary_in(name), section.slice(0..0), Vec::new());
+            return Ok(());
+        }
     };
-    let folder = section.folder().ok_or_else(|| absent("so open the binary by its path"))?;
+    let replacement = paths_in(PATH_VARIABLE);
+    let absent = |why| {
+        let places = if replacement.is_empty() { paths.join(", ") } else { PATH_VARIABLE.into() };
+        Error::new(
+            ErrorKind::Io,
+            format!("the code of {name} is in kpack archives ({places}), {why}"),
+        )
+    };
 
     // Only the families that a user has are installed, so one archive is enough.
-    let archives: BTreeSet<_> = paths.iter().flat_map(|path| installed(&folder, path)).collect();
-    let wanted = |key: &str| key == name || key.rsplit_once('#').is_some_and(|(n, _)| n == name);
+    let in_environment = |paths: &[String]| -> Vec<PathBuf> {
+        paths.iter().flat_map(|path| installed(Path::new("."), path)).collect()
+    };
+    let mut archives = in_environment(&replacement);
+    if replacement.is_empty() {
+        let folder = section.folder().ok_or_else(|| absent("so open the binary by its path"))?;
+        archives = in_environment(&paths_in(PREFIX_VARIABLE));
+        archives.extend(paths.iter().flat_map(|path| installed(&folder, path)));
+    }
+    let mut seen = HashSet::new();
+    archives.retain(|archive| seen.insert(archive.clone()));
+    if archives.is_empty() {
+        return Err(absent("which are missing"));
+    }
+
+    let wanted = |key: &str| key == name || binary_in(key) == name;
+    let is_ours =
+        |archive: &&PathBuf| !opened_elsewhere.iter().any(|path| archive.starts_with(path));
     let mut keys = Keys::default();
-    for path in &archives {
+    for path in archives.iter().filter(is_ours) {
         let read = |a: Region| read_archive(&a, wanted, &mut keys).map_err(|error| a.locate(error));
         if let Err(error) = section.follow(path).and_then(read) {
             walk.report(error);
         }
     }
     if keys.bundles.is_empty() {
-        return Err(absent(if archives.is_empty() {
-            "which are missing"
-        } else {
-            "which lack it"
-        }));
+        if archives.iter().all(|archive| is_ours(&archive)) {
+            return Err(absent("which lack it"));
+        }
+        walk.push_kpack(binary_in(name), section.slice(0..0), Vec::new());
     }
+    keys.drop_shadowed();
     keys.finish(walk, section);
     Ok(())
+}
+
+fn paths_in(variable: &str) -> Vec<String> {
+    let list = env::var_os(variable).unwrap_or_default();
+    let paths = env::split_paths(&list).map(|path| path.to_string_lossy().into_owned());
+    paths.filter(|path| !path.is_empty()).collect()
 }
 
 /// The files that a search path matches. The placeholder has one value wherever it appears.
@@ -176,9 +242,11 @@ fn installed(folder: &Path, search_path: &str) -> Vec<PathBuf> {
     let (parent, start) = before.split_at(before.rfind(is_separator).map_or(0, |slash| slash + 1));
     let end = after.split(is_separator).next().unwrap_or(after);
     let children = folder.join(parent).read_dir().into_iter().flatten().flatten();
-    children
+    let mut files: Vec<_> = children
         .filter_map(|child| {
             existing(child.file_name().to_str()?.strip_prefix(start)?.strip_suffix(end)?)
         })
-        .collect()
+        .collect();
+    files.sort();
+    files
 }

@@ -1,16 +1,22 @@
 //! Files that hold GPU code, told apart by content.
 
+mod aks2;
 mod archive;
 mod audience;
 mod bundle;
 mod compressed;
+mod embedded;
 mod entry;
+mod fatbin;
 mod file;
 mod host;
 mod kpack;
 mod offload_binary;
+mod part;
 mod plain;
 mod region;
+mod sycl;
+mod unread;
 mod walk;
 
 use std::path::Path;
@@ -19,16 +25,17 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 pub use audience::{Audience, Refusal};
-pub use bundle::{Bundle, BundleKind};
+pub use bundle::{Bundle, BundleKind, Origin};
 pub use compressed::{Compression, compress_bundle, compress_bundle_hard};
-pub use entry::{Entry, Format, target_matches};
+pub use entry::{Entry, Format, Launch, target_matches};
+pub use kpack::References;
 pub use plain::{bundle_table, write_bundle};
 
 use crate::Result;
 use crate::reader::span;
 use file::Access;
 use region::Region;
-use walk::Walk;
+use walk::{Kind, Walk};
 
 /// The bytes of anything that may hold GPU code: a code object, a bundle, a host library, an archive.
 #[derive(Clone, Debug)]
@@ -60,6 +67,20 @@ impl Container {
         Ok(Self { region: self.region.slice(span(self.data(), offset, size, "the URI's range")?) })
     }
 
+    /// Chooses which kpack archives a host binary is followed to.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_references(mut self, references: References) -> Self {
+        self.region.references = references;
+        self
+    }
+
+    /// Whether a file that starts with these bytes may hold GPU code. 4 KiB are enough to tell.
+    #[doc(hidden)]
+    pub fn may_start_with(head: &[u8]) -> bool {
+        Kind::may_start_with(head)
+    }
+
     /// All of its bytes.
     pub fn data(&self) -> &Bytes {
         &self.region.data
@@ -70,8 +91,8 @@ impl Container {
         self.region.path.as_ref().map(Arc::as_ref)
     }
 
-    /// The bundles in file order, with an error in the place of each damaged one. Only headers are
-    /// read. A host binary without GPU code has none, and a file of any other kind gives one
+    /// The bundles in file order, with an error in the place of each damaged one. Nothing is
+    /// expanded, but a host binary's data sections are searched. A host binary without GPU code has none, and a file of any other kind gives one
     /// [`Unrecognized`](crate::ErrorKind::Unrecognized) error.
     pub fn bundles(&self) -> Vec<Result<Bundle>> {
         Walk::run(&self.region)

@@ -1,6 +1,7 @@
 //! LLVM's `OffloadBinary`, which `--offload-new-driver` and OpenMP write.
 
-use super::bundle::{BundleKind, Content, Part};
+use super::bundle::{BundleKind, Content};
+use super::part::Part;
 use super::region::Region;
 use super::walk::Walk;
 use crate::layout::OFFLOAD_BINARY_MAGIC;

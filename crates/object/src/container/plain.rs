@@ -1,6 +1,7 @@
 //! Clang's offload bundle: a magic, a count, and a table of (offset, size, id).
 
-use super::bundle::{Content, Part};
+use super::bundle::Content;
+use super::part::Part;
 use super::region::Region;
 use crate::layout::BUNDLE_MAGIC;
 use crate::reader::{Reader, span, text};

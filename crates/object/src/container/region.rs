@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use bytes::Bytes;
 
 use super::file::Access;
+use super::{Origin, References};
 use crate::{Error, ErrorKind, Result, limits};
 
 /// The most characters of an id or a member's name that messages repeat.
@@ -22,6 +23,7 @@ pub(super) struct Region {
     pub data: Bytes,
     pub path: Option<Arc<Path>>,
     pub access: Access,
+    pub references: References,
     /// From the start of the file, or of the expanded bytes.
     pub offset: u64,
     /// For expanded bytes, how many more may be expanded from within them. Without this bound,
@@ -29,6 +31,9 @@ pub(super) struct Region {
     allowance: Option<Arc<AtomicU64>>,
     /// The archive member's name.
     pub member: Option<Arc<str>>,
+    /// The host binary's section.
+    pub section: Option<Arc<str>>,
+    pub origin: Origin,
     /// The way here, for messages: `member a.o: section .hip_fatbin`.
     pub place: Arc<str>,
     pub depth: usize,
@@ -36,8 +41,19 @@ pub(super) struct Region {
 
 impl Region {
     pub fn new(data: Bytes, path: Option<Arc<Path>>, access: Access) -> Self {
-        let place = Arc::default();
-        Self { data, path, access, offset: 0, allowance: None, member: None, place, depth: 0 }
+        Self {
+            data,
+            path,
+            access,
+            references: References::default(),
+            offset: 0,
+            allowance: None,
+            member: None,
+            section: None,
+            origin: Origin::Loose,
+            place: Arc::default(),
+            depth: 0,
+        }
     }
 
     pub fn open(path: &Path, access: Access) -> Result<Self> {
@@ -52,7 +68,13 @@ impl Region {
             false => Err(Error::new(ErrorKind::Io, "not a regular file")),
         };
         let region = open().map_err(|error| error.within(&place))?;
-        Ok(Self { place, depth: self.depth, ..region })
+        Ok(Self {
+            place,
+            depth: self.depth,
+            origin: self.origin,
+            references: self.references.clone(),
+            ..region
+        })
     }
 
     /// The folder that the paths in this file are relative to.
@@ -71,6 +93,15 @@ impl Region {
 
     pub fn in_member(self, name: &str) -> Self {
         Self { member: Some(name.into()), ..self }
+    }
+
+    pub fn in_section(&self, name: &str) -> Self {
+        let section = self.section.clone().or_else(|| Some(name.into()));
+        Self { section, ..self.named(format_args!("section {name}")) }
+    }
+
+    pub fn with_origin(&self, origin: Origin) -> Self {
+        Self { origin, ..self.clone() }
     }
 
     pub fn deeper(&self) -> Self {

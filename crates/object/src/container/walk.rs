@@ -1,8 +1,12 @@
 //! Telling containers apart, and finding the bundles in them.
 
-use super::bundle::{Bundle, BundleKind, Content, Part};
+use gpuobj_target::Triple;
+
+use super::bundle::{Bundle, BundleKind, Content};
+use super::part::Part;
 use super::region::Region;
-use super::{Format, archive, compressed, host, kpack, offload_binary, plain};
+use super::unread::Unread;
+use super::{Format, aks2, archive, compressed, fatbin, host, kpack, offload_binary, plain};
 use crate::reader::leading_zeros;
 use crate::{Error, ErrorKind, Result, layout, limits};
 
@@ -12,37 +16,64 @@ pub(super) enum Kind {
     CodeObject,
     Bundles,
     OffloadBinaries,
+    Fatbins,
     Kpack,
+    Aks2,
     Archive,
     Host,
+    Unread(Unread),
 }
+
+const MAGICS: [(&[u8], Kind); 8] = [
+    (layout::BUNDLE_MAGIC, Kind::Bundles),
+    (layout::COMPRESSED_BUNDLE_MAGIC, Kind::Bundles),
+    (layout::OFFLOAD_BINARY_MAGIC, Kind::OffloadBinaries),
+    (layout::FATBIN_MAGIC, Kind::Fatbins),
+    (layout::KPACK_MAGIC, Kind::Kpack),
+    (layout::AKS2_MAGIC, Kind::Aks2),
+    (layout::ARCHIVE_MAGIC, Kind::Archive),
+    (layout::THIN_ARCHIVE_MAGIC, Kind::Archive),
+];
+
+/// The starts of other vendors' triples. Bitcode has its triple as text in its string table.
+const OTHER_TRIPLES: [&str; 2] = ["nvptx64-nvidia-", "spir64-unknown-"];
 
 impl Kind {
     pub fn of(data: &[u8]) -> Option<Self> {
-        let magics: [(&[u8], Self); _] = [
-            (layout::BUNDLE_MAGIC, Self::Bundles),
-            (layout::COMPRESSED_BUNDLE_MAGIC, Self::Bundles),
-            (layout::OFFLOAD_BINARY_MAGIC, Self::OffloadBinaries),
-            (layout::KPACK_MAGIC, Self::Kpack),
-            (layout::ARCHIVE_MAGIC, Self::Archive),
-            (layout::THIN_ARCHIVE_MAGIC, Self::Archive),
-        ];
-        if let Some(&(_, kind)) = magics.iter().find(|(magic, _)| data.starts_with(magic)) {
+        if let Some(&(_, kind)) = MAGICS.iter().find(|(magic, _)| data.starts_with(magic)) {
             return Some(kind);
         }
         match Format::of(data) {
             // Link-time optimization leaves the host's code as bitcode too.
-            Format::Bitcode => {
-                gpuobj_target::Triple::amd_occurs_in(data).then_some(Self::CodeObject)
-            }
-            Format::Other => host::recognizes(data).then_some(Self::Host),
+            Format::Bitcode => Unread::of_bitcode(data).map(Self::Unread).or_else(|| {
+                let has = |triple: &&str| memchr::memmem::find(data, triple.as_bytes()).is_some();
+                let is_for_gpu = Triple::amd_occurs_in(data) || OTHER_TRIPLES.iter().any(has);
+                is_for_gpu.then_some(Self::CodeObject)
+            }),
+            Format::Other if host::recognizes(data) => Some(Self::Host),
+            Format::Other => Unread::of(data).map(Self::Unread),
             _ => Some(Self::CodeObject),
         }
+    }
+
+    /// Whether a file that starts with these bytes could be of any kind.
+    pub fn may_start_with(head: &[u8]) -> bool {
+        host::may_recognize(head) || Format::of(head) == Format::Bitcode || Self::of(head).is_some()
+    }
+
+    /// Whether an entry of this kind gives way to the entries in it.
+    pub fn has_entries(self) -> bool {
+        !matches!(self, Self::Host | Self::Unread(_))
     }
 }
 
 /// The bundles found so far.
-pub(super) struct Walk(Vec<Result<Bundle>>);
+#[derive(Default)]
+pub(super) struct Walk {
+    found: Vec<Result<Bundle>>,
+    /// The error for having too many. It then takes the place of them all.
+    refusal: Option<Error>,
+}
 
 impl Walk {
     pub fn run(region: &Region) -> Vec<Result<Bundle>> {
@@ -54,9 +85,9 @@ impl Walk {
             let error = Error::new(ErrorKind::Unrecognized, cause);
             return vec![Err(if region.offset == 0 { error } else { region.locate(error) })];
         };
-        let mut walk = Self(Vec::new());
+        let mut walk = Self::default();
         walk.container(kind, region);
-        walk.0
+        walk.refusal.map_or(walk.found, |refusal| vec![Err(refusal)])
     }
 
     pub fn container(&mut self, kind: Kind, region: &Region) {
@@ -72,6 +103,10 @@ impl Walk {
             }
             Kind::Bundles => return self.bundles(region),
             Kind::OffloadBinaries => return offload_binary::walk(self, region),
+            Kind::Fatbins => return fatbin::walk(self, region),
+            Kind::Unread(unread) => return self.report(unread.error(region)),
+            Kind::Aks2 => aks2::read(region)
+                .map(|content| self.push(BundleKind::Aks2, region.clone(), content)),
             Kind::Kpack => kpack::walk(self, region),
             Kind::Archive => archive::walk(self, region),
             Kind::Host => host::walk(self, region),
@@ -82,21 +117,28 @@ impl Walk {
     }
 
     pub fn push(&mut self, kind: BundleKind, region: Region, content: Content) {
-        self.0.push(Ok(Bundle::new(self.0.len(), kind, region, content)));
+        self.found.push(Ok(Bundle::new(self.len(), kind, region, content)));
     }
 
-    /// Whether another bundle may follow. If not, this reports it.
+    pub fn push_kpack(&mut self, binary: &str, region: Region, parts: Vec<Result<Part>>) {
+        self.found.push(Ok(Bundle::of_kpack(self.len(), binary, region, parts)));
+    }
+
+    /// Whether another bundle may follow. If not, the whole container is refused.
     pub fn has_room(&mut self, region: &Region) -> bool {
-        let room = limits::BUNDLES.check(self.0.len() + 1);
-        room.map_err(|error| self.report(region.locate(error))).is_ok()
+        if let Err(limit) = limits::BUNDLES.check(self.len() + 1) {
+            self.refusal.get_or_insert_with(|| region.locate(limit));
+        }
+        self.refusal.is_none()
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+    /// The index of the next bundle.
+    pub fn len(&self) -> usize {
+        self.found.len()
     }
 
     pub fn report(&mut self, error: Error) {
-        self.0.push(Err(error));
+        self.found.push(Err(error));
     }
 
     /// Walks plain and compressed bundles that follow each other with zeros between. Payloads can
@@ -108,7 +150,7 @@ impl Walk {
         {
             position += zeros;
             let rest = region.slice(position..region.data.len());
-            let rest = rest.named(format_args!("bundle {}", self.0.len()));
+            let rest = rest.named(format_args!("bundle {}", self.len()));
             let (found, size) = match rest.data.starts_with(layout::COMPRESSED_BUNDLE_MAGIC) {
                 true => compressed::read(&rest),
                 false => plain::read(&rest),

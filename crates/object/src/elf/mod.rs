@@ -15,6 +15,7 @@ use object::read::elf::FileHeader;
 pub use debug::{Relocation, RelocationField};
 pub use note::Note;
 pub use section::Section;
+pub(crate) use section::takes_room;
 pub use symbol::{Symbol, SymbolKind};
 
 use crate::reader::span;

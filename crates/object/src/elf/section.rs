@@ -8,6 +8,7 @@ use object::elf::{
 };
 use object::read::elf::{FileHeader, SectionHeader};
 
+use crate::layout::EM_CUDA;
 use crate::reader::{Budget, span, text, until_nul};
 use crate::{Error, Result};
 
@@ -23,7 +24,7 @@ pub struct Section {
     pub kind: u32,
     /// `sh_flags`
     pub flags: u64,
-    /// `sh_addr`, except in a relocatable object, where all of those are 0. There the loaded
+    /// `sh_addr`, except in a relocatable object or a cubin, where all of those are 0. There the loaded
     /// sections follow each other from 0, code first, so that an address means one place.
     pub address: u64,
     /// `sh_addr`
@@ -58,12 +59,28 @@ impl Section {
 
     /// The bytes that it takes in the file.
     pub fn file_size(&self) -> u64 {
-        if matches!(self.kind, SHT_NOBITS | SHT_NULL) { 0 } else { self.size }
+        if takes_room(self.kind) { self.size } else { 0 }
     }
 
     pub(super) fn locate(&self, error: Error) -> Error {
         error.within(format_args!("section {}", self.name))
     }
+}
+
+/// Whether a type of section has bytes in the file.
+pub(crate) fn takes_room(kind: u32) -> bool {
+    // A cubin that is not linked has a type for each kind of memory that starts out empty.
+    const SHT_CUDA_GLOBAL: u32 = 0x7000_0007;
+    const SHT_CUDA_LOCAL: u32 = 0x7000_0009;
+    const SHT_CUDA_SHARED: u32 = 0x7000_000a;
+    const SHT_CUDA_RESERVED_SHARED: u32 = 0x7000_0015;
+    let cuda = [SHT_CUDA_GLOBAL, SHT_CUDA_LOCAL, SHT_CUDA_SHARED, SHT_CUDA_RESERVED_SHARED];
+    !matches!(kind, SHT_NOBITS | SHT_NULL) && !cuda.contains(&kind)
+}
+
+/// Whether all of a file's sections claim address 0, as a cubin's do even once it is linked.
+pub(super) fn has_no_addresses(header: &FileHeader64<LE>) -> bool {
+    header.e_type(LE) == ET_REL || header.e_machine(LE) == EM_CUDA
 }
 
 pub(super) fn read_all(header: &FileHeader64<LE>, data: &[u8]) -> Result<Vec<Section>> {
@@ -102,7 +119,7 @@ pub(super) fn read_all(header: &FileHeader64<LE>, data: &[u8]) -> Result<Vec<Sec
         budget.spend(name.len() + bytes).map_err(|error| error.at(table))?;
         sections.push(section);
     }
-    if header.e_type(LE) == ET_REL {
+    if has_no_addresses(header) {
         lay_out(&mut sections)
             .ok_or_else(|| Error::damaged(table, "the sections are too large"))?;
     }

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use object::elf::{self, Sym64};
 use object::{LittleEndian as LE, U32};
 
+use super::section::has_no_addresses;
 use super::{Elf, Section};
 use crate::reader::{Budget, text, until_nul};
 use crate::{Error, Result};
@@ -137,7 +138,7 @@ impl Elf {
                 _ => Some(shndx.into()),
             };
             let section = section.and_then(|index| self.sections.get(index));
-            let base = section.filter(|_| self.is_relocatable()).map_or(0, |s| s.address);
+            let base = section.filter(|_| has_no_addresses(&self.header)).map_or(0, |s| s.address);
             symbols.push(Symbol {
                 index,
                 name: text(name),

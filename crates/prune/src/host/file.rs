@@ -25,6 +25,7 @@ pub(crate) struct HostFile<'a> {
     pub(super) sections: SectionTable<'a, Header>,
     pub(super) dynamic: &'a [Dyn64<LE>],
     pub(super) fatbin: &'a Section,
+    pub(super) fatbin_name: &'static str,
     /// The index of the segment that loads `fatbin`.
     pub(super) fatbin_segment: usize,
     /// The loadable segments, by rising address.
@@ -86,22 +87,27 @@ pub(super) fn malformed(error: object::Error) -> Error {
     unsupported!("the ELF file is damaged: {error}")
 }
 
+/// Fails unless the bytes are a linked x86-64 ELF file.
+pub(crate) fn linked_header(data: &[u8]) -> Result<&Header, Error> {
+    ensure!(data.len() >= size_of::<Header>(), "it is truncated within its ELF header");
+    let header = Header::parse(data).ok().filter(|header| header.is_little_endian());
+    let header = header.filter(|header| header.e_machine(LE) == elf::EM_X86_64);
+    let header = header.ok_or(Error::NotPrunable("an ELF file that is not for x86-64"))?;
+    if !matches!(header.e_type(LE), elf::ET_DYN | elf::ET_EXEC) {
+        return Err(Error::NotPrunable("an ELF file that is not linked"));
+    }
+    let (table, size) = (header.e_shoff(LE), data.len() as u64);
+    ensure!(
+        table.saturating_add(u64::from(header.e_shnum(LE)) * size_of::<Section>() as u64) <= size,
+        "it is truncated: its section headers at offset {table:#x} pass its end at {size:#x}"
+    );
+    Ok(header)
+}
+
 impl<'a> HostFile<'a> {
-    pub fn parse(bytes: &'a Bytes) -> Result<Self, Error> {
+    pub fn parse(bytes: &'a Bytes, fatbin_name: &'static str) -> Result<Self, Error> {
         let data = &bytes[..];
-        ensure!(data.len() >= size_of::<Header>(), "it is truncated within its ELF header");
-        let header = Header::parse(data).ok().filter(|header| header.is_little_endian());
-        let header = header.filter(|header| header.e_machine(LE) == elf::EM_X86_64);
-        let header = header.ok_or(Error::NotPrunable("an ELF file that is not for x86-64"))?;
-        if !matches!(header.e_type(LE), elf::ET_DYN | elf::ET_EXEC) {
-            return Err(Error::NotPrunable("an ELF file that is not linked"));
-        }
-        let (table, size) = (header.e_shoff(LE), data.len() as u64);
-        ensure!(
-            table.saturating_add(u64::from(header.e_shnum(LE)) * size_of::<Section>() as u64)
-                <= size,
-            "it is truncated: its section headers at offset {table:#x} pass its end at {size:#x}"
-        );
+        let header = linked_header(data)?;
         let segments = header.program_headers(LE, data).map_err(malformed)?;
         let sections = header.sections(LE, data).map_err(malformed)?;
         ensure!(!sections.is_empty(), "it has no section headers");
@@ -110,7 +116,7 @@ impl<'a> HostFile<'a> {
                 && sections.len() < elf::SHN_LORESERVE.into(),
             "it has too many segments or sections"
         );
-        let fatbin = only_section(&sections, ".hip_fatbin")?.ok_or(Error::NoBundles)?;
+        let fatbin = only_section(&sections, fatbin_name)?.ok_or(Error::NoBundles)?;
         let loads_fatbin = |segment| is_load(segment) && maps(segment, fatbin);
         let fatbin_segment = segments.iter().position(loads_fatbin);
         let fatbin_segment = fatbin_segment.filter(|_| fatbin.sh_type(LE) == elf::SHT_PROGBITS);
@@ -123,8 +129,9 @@ impl<'a> HostFile<'a> {
             sections,
             dynamic: dynamic.split(|entry| entry.d_tag.get(LE) == 0).next().unwrap_or_default(),
             fatbin,
+            fatbin_name,
             fatbin_segment: fatbin_segment
-                .ok_or_else(|| unsupported!("no segment loads .hip_fatbin"))?,
+                .ok_or_else(|| unsupported!("no segment loads {fatbin_name}"))?,
             loads: segments.iter().filter(|segment| is_load(segment)).collect(),
         };
         file.check_bounds()?;
@@ -132,7 +139,7 @@ impl<'a> HostFile<'a> {
         Ok(file)
     }
 
-    /// The file offsets of `.hip_fatbin`.
+    /// The file offsets of the fat binary.
     pub fn fatbin_offsets(&self) -> Range<u64> {
         self.fatbin.offsets()
     }
@@ -195,19 +202,20 @@ impl<'a> HostFile<'a> {
     }
 
     fn check_fatbin_stands_alone(&self) -> Result<(), Error> {
+        let name = self.fatbin_name;
         let (offsets, addresses) = (self.fatbin.offsets(), self.fatbin.addresses());
-        ensure!(!addresses.is_empty(), ".hip_fatbin is empty or is not loaded");
+        ensure!(!addresses.is_empty(), "{name} is empty or is not loaded");
         ensure!(
             self.segment_table().start >= size_of::<Header>() as u64
                 && offsets.start >= size_of::<Header>() as u64
                 && !overlap(&self.segment_table(), &offsets)
                 && !overlap(&self.section_table(), &offsets),
-            "the ELF headers overlap each other or .hip_fatbin"
+            "the ELF headers overlap each other or {name}"
         );
         for section in self.sections.iter().filter(|section| !std::ptr::eq(*section, self.fatbin)) {
             ensure!(
                 !overlap(&section.offsets(), &offsets),
-                "{} overlaps .hip_fatbin",
+                "{} overlaps {name}",
                 self.name(section)
             );
             ensure!(
@@ -222,7 +230,7 @@ impl<'a> HostFile<'a> {
                 index == self.fatbin_segment
                     || !overlap(&segment.offsets(), &offsets)
                         && !overlap(&segment.addresses(), &addresses),
-                "segments {index} and {} both cover .hip_fatbin",
+                "segments {index} and {} both cover {name}",
                 self.fatbin_segment
             );
         }

@@ -41,10 +41,17 @@ pub(super) struct Pointer<'a> {
 enum Source<'a> {
     Addend(&'a I64Bytes<LE>),
     InPlace,
-    /// The value of a symbol in `.hip_fatbin`, which is changed with the other symbols.
+    /// The value of a symbol in the fat binary, which is changed with the other symbols.
     Symbol,
     /// Somewhere that can't be changed.
     Fixed,
+}
+
+impl Pointer<'_> {
+    /// Whether its target can be changed without changing a symbol.
+    pub(super) fn is_relative(&self) -> bool {
+        matches!(self.source, Source::Addend(_) | Source::InPlace)
+    }
 }
 
 impl<'a> HostFile<'a> {
@@ -98,7 +105,7 @@ impl<'a> HostFile<'a> {
             .ok_or_else(|| unsupported!("the relocations at {address:#x} are outside the file"))
     }
 
-    fn word(&self, address: u64) -> Result<&'a Word, Error> {
+    pub(super) fn word(&self, address: u64) -> Result<&'a Word, Error> {
         let word = self.loaded(address, 1).and_then(<[_]>::first);
         word.ok_or_else(|| unsupported!("the pointer at {address:#x} is outside the file"))
     }
@@ -151,6 +158,24 @@ impl<'a> HostFile<'a> {
         Ok(pointers)
     }
 
+    /// Gives a pointer a new target, wherever the old one is written down but in a symbol.
+    pub(super) fn redirect(
+        &self,
+        pointer: &Pointer<'a>,
+        target: u64,
+        edits: &mut Edits<'_>,
+    ) -> Result<(), Error> {
+        if let Source::Addend(addend) = pointer.source {
+            edits.replace(addend, I64Bytes::new(LE, target as i64));
+        }
+        // GNU ld also stores an addend in the word itself.
+        let word = self.word(pointer.address)?;
+        if Some(word.get(LE)) == pointer.target {
+            edits.set(word, target);
+        }
+        Ok(())
+    }
+
     /// Makes every reference to a bundle follow it.
     ///
     /// Code that computes a bundle's address can't be seen, so a bundle must have a registration
@@ -169,7 +194,7 @@ impl<'a> HostFile<'a> {
         let new_address = |bundle: usize| fatbin.start + moves[bundle].to.start;
 
         let mut relocated = HashMap::new();
-        for Pointer { address, target, source } in pointers {
+        for pointer @ Pointer { address, target, source } in pointers {
             ensure!(
                 !overlap(&(*address..address.saturating_add(8)), &fatbin),
                 "a relocation writes into .hip_fatbin, at {address:#x}"
@@ -180,14 +205,7 @@ impl<'a> HostFile<'a> {
                 unsupported!("the pointer at {address:#x} leads into .hip_fatbin, but not to a bundle's start")
             })?;
             relocated.insert(*address, bundle);
-            if let Source::Addend(addend) = source {
-                edits.replace(*addend, I64Bytes::new(LE, new_address(bundle) as i64));
-            }
-            // GNU ld also stores an addend in the word itself.
-            let word = self.word(*address)?;
-            if word.get(LE) == target {
-                edits.set(word, new_address(bundle));
-            }
+            self.redirect(pointer, new_address(bundle), edits)?;
         }
 
         let mut registered = vec![false; moves.len()];

@@ -269,7 +269,7 @@ impl<'a> HostFile<'a> {
         segments
     }
 
-    /// The part of the segment that follows `.hip_fatbin`, from its first section on.
+    /// The part of the segment that follows the fat binary, from its first section on.
     fn rest_of_segment(&self, segment: &Segment) -> Segment {
         let end = self.fatbin.offsets().end;
         let starts = self.sections.iter().map(Placed::offsets).filter(|part| !part.is_empty());
