@@ -5,6 +5,10 @@ mod inspect {
     mod code_objects;
     mod commands;
     mod containers;
+    mod cuda;
+    mod embedded;
     mod libraries;
+    mod packages;
     mod support;
+    mod wholes;
 }

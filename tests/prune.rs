@@ -2,8 +2,12 @@
 
 #[path = "prune/fixture.rs"]
 mod fixture;
+#[path = "prune/openmp.rs"]
+mod openmp;
 #[path = "prune/refusals.rs"]
 mod refusals;
+#[path = "prune/wheel.rs"]
+mod wheel;
 
 use std::fs;
 use std::path::Path;

@@ -5,8 +5,10 @@ mod code_object;
 mod comgr;
 mod container;
 mod core_dump;
+mod cuda;
 mod decoder;
 mod names;
+mod package;
 
 use std::fmt::Display;
 use std::hint::black_box;
@@ -15,6 +17,8 @@ pub use code_object::{code_object, intel};
 pub use comgr::comgr;
 pub use container::container;
 pub use core_dump::core_dump;
+pub use cuda::cuda;
+pub use package::package;
 pub use decoder::decoder;
 pub use names::{bitcode, demangle};
 

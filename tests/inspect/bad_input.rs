@@ -1,7 +1,6 @@
 //! Damage, and input past the limits.
 
 use std::fs;
-use std::process::{Command, Output};
 
 use gpuobj_object::{AmdObject, CodeObject, Compression, Container, compress_bundle, write_bundle};
 use serde_json::Value;
@@ -86,14 +85,6 @@ fn an_unknown_processor_still_lists() {
     let rows: Vec<Value> = serde_json::from_str(&json).unwrap();
     assert_eq!(column(&rows, "target"), ["gfx9z9"; 4]);
     assert!(rows[0]["vgprs"].is_u64() && rows[0]["occupancy"].is_null());
-}
-
-/// Runs a command with 2 GB of memory and 5 s of CPU time.
-fn capped(command: &str, input: &[u8]) -> Output {
-    let script = r#"ulimit -v 2000000 && ulimit -t 5 && exec "$0" "$1" -"#;
-    let mut shell = Command::new("sh");
-    shell.args(["-c", script, env!("CARGO_BIN_EXE_gpuobj"), command]);
-    shell.env("RAYON_NUM_THREADS", "2").run_with(input)
 }
 
 /// The sample's code object, with the start of its metadata note replaced.

@@ -38,7 +38,8 @@ fn kernels_in(notes: &str) -> Vec<HashMap<&str, &str>> {
 
 /// Compares every kernel of a file or folder, and returns the numbers of code objects and kernels.
 fn compare(input: &Path) -> (usize, usize) {
-    let listed = rows(&mut gpuobj("list", input));
+    let mut listed = rows(&mut gpuobj("list", input));
+    listed.retain(|row| row["format"] == "amdgpu_elf");
     let kernels = rows(&mut gpuobj("kernels", input));
     // A target at a time keeps the extracted files of the largest library to 200 MB.
     let by_target = listed.len() > 500;
@@ -86,14 +87,4 @@ fn librocsparse_equals_readelf() {
 fn the_wheels_equal_readelf() {
     assert_eq!(compare(&inputs::jax()).0, 108);
     assert_eq!(compare(&inputs::bitsandbytes()), (218, 19_075));
-}
-
-#[test]
-#[ignore = "needs the wheels"]
-fn other_vendors_containers_are_named() {
-    for (library, toolchain) in [("cuda130", "CUDA"), ("xpu2025", "SYCL")] {
-        let path =
-            inputs::bitsandbytes().join(format!("bitsandbytes/libbitsandbytes_{library}.so"));
-        failure(gpuobj("list", path).run(), &[toolchain, "not supported"]);
-    }
 }

@@ -57,3 +57,27 @@ pub fn replace_all(data: &mut [u8], old: &[u8], new: &[u8]) {
     assert!(!places.is_empty());
     places.into_iter().for_each(|at| data[at..at + old.len()].copy_from_slice(new));
 }
+
+/// Runs a command with 2 GB of memory and 5 s of CPU time.
+pub fn capped(command: &str, input: &[u8]) -> Output {
+    let script = r#"ulimit -v 2000000 && ulimit -t 5 && exec "$0" "$1" -"#;
+    let mut shell = Command::new("sh");
+    shell.args(["-c", script, env!("CARGO_BIN_EXE_gpuobj"), command]);
+    shell.env("RAYON_NUM_THREADS", "2").run_with(input)
+}
+
+pub fn write(dir: &Path, name: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
+    let path = dir.join(name);
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    std::fs::write(&path, bytes).unwrap();
+    path
+}
+
+pub fn zip(files: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut writer = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for (name, data) in files {
+        writer.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        std::io::Write::write_all(&mut writer, data).unwrap();
+    }
+    writer.finish().unwrap().into_inner()
+}

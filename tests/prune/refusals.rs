@@ -10,7 +10,7 @@ use testkit::RunExt;
 use crate::fixture::{BUILT, link};
 use crate::prune;
 
-fn assert_refused(command: &mut Command, folder: &Path, reason: &str) {
+pub fn assert_refused(command: &mut Command, folder: &Path, reason: &str) {
     let files = || fs::read_dir(folder).unwrap().map(|file| file.unwrap().path());
     let contents = || {
         files().map(|file| (fs::read(&file).ok(), file)).collect::<std::collections::BTreeSet<_>>()
