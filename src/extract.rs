@@ -54,7 +54,10 @@ fn file_name(item: &Item, uses: &mut HashMap<String, usize>) -> String {
         let safe = |c: char| if c.is_ascii_alphanumeric() || "+-".contains(c) { c } else { '_' };
         text.trim_start_matches(['-', '.']).chars().take(PART_LENGTH).map(safe).collect()
     };
-    let input = item.entry.path().and_then(Path::file_prefix).unwrap_or("stdin".as_ref());
+    // A compressed file has no path of its own, and a member's folders are left out.
+    let named = item.member().unwrap_or(&item.file);
+    let path = item.entry.path().or((**named != *"-").then(|| Path::new(&**named)));
+    let input = path.and_then(Path::file_prefix).unwrap_or("stdin".as_ref());
     let input = part(&input.to_string_lossy());
     let stem = format!("{input}.{}.{}", item.entry.bundle_index(), part(item.target_name()));
     let extension = item.reader().extension;

@@ -46,6 +46,7 @@ pub mod targets;
 pub mod text;
 
 pub use gpuobj_analysis as analysis;
+pub use gpuobj_cuda as cuda;
 pub use gpuobj_demangle::demangle;
 pub use gpuobj_isa as isa;
 pub use gpuobj_object as object;

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use gpuobj_cuda::Ptx;
 use gpuobj_object::{CodeObject, Format};
-use gpuobj_target::TargetId;
 use serde::{Serialize, Serializer};
 
+use crate::check::Gpu;
 use crate::{Input, Item, Result};
 
 /// A code object, or other device code such as bitcode.
@@ -22,14 +23,18 @@ pub struct Row {
     pub format: Format,
     /// The number of bytes, expanded.
     pub size: u64,
-    /// The runtime's name for it, unless it is compressed or in no file.
+    /// The runtime's name for it, unless it is compressed, in a package or in no file.
     pub uri: Option<String>,
     /// The position of its bundle in the file, from 0.
     pub bundle: usize,
     /// The bundler's ID for it.
     pub id: Option<String>,
-    /// The archive member that holds it.
+    /// Its file's path in the package that `file` names. Outside a package it is `archive_member`.
     pub member: Option<String>,
+    /// The member of a static library or an AKS2 pack that holds it.
+    pub archive_member: Option<String>,
+    /// The host binary's section that holds it.
+    pub section: Option<String>,
     /// The version of AMD's code object format.
     pub code_object_version: Option<u32>,
     /// Whether the file holds it compressed.
@@ -47,6 +52,8 @@ fn format_name<S: Serializer>(format: &Format, serializer: S) -> Result<S::Ok, S
 pub struct Summary {
     /// The file as it was given, or as found in a folder.
     pub file: Arc<str>,
+    /// The path in the package that `file` names.
+    pub member: Option<Arc<str>>,
     /// The target, if the file states one.
     pub target: Option<String>,
     /// What the bytes are.
@@ -66,7 +73,7 @@ pub struct Summary {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Group {
     file_position: usize,
-    target_id: Option<TargetId>,
+    gpu: Option<Gpu>,
     target: Option<String>,
     format: Format,
     version: Option<u32>,
@@ -106,7 +113,9 @@ impl Input {
             uri: entry.uri().map(|uri| uri.to_string()),
             bundle: entry.bundle_index(),
             id: entry.id().map(str::to_owned),
-            member: entry.member().map(str::to_owned),
+            member: item.member().map(|path| &**path).or(entry.member()).map(str::to_owned),
+            archive_member: entry.member().map(str::to_owned),
+            section: entry.section().map(str::to_owned),
             code_object_version: object.and_then(|object| version(&*object)),
             is_compressed: entry.file_offset().is_none(),
         })
@@ -122,27 +131,34 @@ impl Input {
     #[doc(hidden)]
     pub fn summary_so_far(&self) -> (Vec<Summary>, Result<()>) {
         let count = |item: &Item| -> Result<_> {
-            let object = item.open()?;
-            Ok((version(&*object), object.kernels()?.len()))
+            if item.entry.format() == Format::Ptx {
+                return Ok(Some((None, Ptx::parse(item.entry.data())?.kernel_names().len())));
+            }
+            let Some(object) = item.is_code_object().then(|| item.open()).transpose()? else {
+                return Ok(None);
+            };
+            Ok(Some((version(&*object), object.kernels()?.len())))
         };
         let mut groups = BTreeMap::new();
-        let mut files: Vec<Arc<str>> = Vec::new();
-        let work = |item: &Item| Ok(item.is_code_object().then(|| count(item)).transpose());
+        let mut files = Vec::new();
+        let work = |item: &Item| Ok(count(item));
         let result = self.for_each_item(work, |item, counted| {
-            if files.last() != Some(&item.file) {
-                files.push(item.file.clone());
+            let file = (item.file.clone(), item.member().cloned());
+            if files.last() != Some(&file) {
+                files.push(file);
             }
             let counted = self.reporter().tolerate(counted.map_err(|error| item.error(error)))?;
             let (version, kernels) = counted.flatten().unzip();
             let group = Group {
                 file_position: files.len(),
-                target_id: item.entry.target_id(),
+                gpu: item.target().and_then(|target| target.parse().ok()),
                 target: item.target().map(str::to_owned),
                 format: item.entry.format(),
                 version: version.flatten(),
             };
             let row = groups.entry(group).or_insert_with_key(|group| Summary {
                 file: item.file.clone(),
+                member: item.member().cloned(),
                 target: group.target.clone(),
                 format: group.format,
                 code_object_version: group.version,

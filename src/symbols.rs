@@ -36,6 +36,8 @@ pub struct Row {
     pub target: Option<Arc<str>>,
     /// The position of the code object's bundle in the file.
     pub bundle: usize,
+    /// The file's path in a package.
+    pub member: Option<Arc<str>>,
 }
 
 impl Input {
@@ -71,6 +73,7 @@ impl Input {
             undefined: symbol.is_undefined(),
             target: target.clone(),
             bundle: item.entry.bundle_index(),
+            member: item.member().cloned(),
         });
         Ok(rows.collect())
     }

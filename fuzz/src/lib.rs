@@ -18,9 +18,9 @@ pub use comgr::comgr;
 pub use container::container;
 pub use core_dump::core_dump;
 pub use cuda::cuda;
-pub use package::package;
 pub use decoder::decoder;
 pub use names::{bitcode, demangle};
+pub use package::package;
 
 /// Prints a value where nobody looks.
 fn print(value: impl Display) {

@@ -1,4 +1,4 @@
-//! Whether files will run on an AMD GPU, and if not, why.
+//! Whether files, packages and folders will run on a GPU, and if not, why.
 //!
 //! ```
 //! let verdicts = gpuobj::open("samples/saxpy.hipfb")?.check(&["gfx1101".parse()?])?;
@@ -7,59 +7,73 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod amd;
+mod contents;
+mod cuda;
+mod gpu;
+mod report;
+mod sets;
 mod topology;
 mod verdict;
+mod visible;
 
 use std::sync::Arc;
 
-use gpuobj_target::TargetId;
-
+use contents::{Contents, File};
+pub use gpu::Gpu;
+pub use report::{Answer, Report};
 pub use topology::TOPOLOGY;
-use verdict::Contents;
 pub use verdict::{Uncovered, Verdict};
 
+use crate::input::Pass;
 use crate::{Error, ErrorKind, Input, Result};
 
-/// One file's bundles for AMD GPUs.
-struct File {
-    name: Arc<str>,
-    is_found: bool,
-    bundles: Vec<Contents>,
-}
-
 impl Input {
-    /// A verdict for each file and GPU. The input's filters play no part.
-    pub fn check(&self, gpus: &[TargetId]) -> Result<Vec<Verdict>> {
-        let mut verdicts = Vec::new();
-        for File { name, is_found, bundles } in self.files_to_check()? {
-            if !bundles.is_empty() {
-                verdicts.extend(gpus.iter().map(|&gpu| Verdict::new(&name, &bundles, gpu)));
-            } else if !is_found {
-                let cause = "none of its GPU code names an AMD processor";
-                self.reporter().damage(Error::new(ErrorKind::NoCode, cause).within(name))?;
-            }
-        }
-        if verdicts.is_empty() { Err(self.lacks("AMD GPU code")) } else { Ok(verdicts) }
+    /// A verdict for each file and GPU. The input runs if all those that
+    /// [decide](Verdict::decides) do. The input's filters play no part.
+    pub fn check(&self, gpus: &[Gpu]) -> Result<Vec<Verdict>> {
+        Ok(self.check_whole(gpus)?.verdicts)
     }
 
-    fn files_to_check(&self) -> Result<Vec<File>> {
+    /// As [`Input::check`], with one answer for each package or folder too.
+    pub fn check_whole(&self, gpus: &[Gpu]) -> Result<Report> {
+        let (files, pass) = self.files_to_check()?;
+        for file in files.iter().filter(|file| file.whole.is_none()) {
+            if let Some(gpu) = gpus.first().filter(|_| !gpus.iter().any(|&gpu| file.is_for(gpu))) {
+                let cause = format!("none of its GPU code names an {} processor", gpu.vendor());
+                self.reporter().damage(Error::new(ErrorKind::NoCode, cause).within(&file.name))?;
+            }
+        }
+        // A GPU that no file is meant for has no "no" to show, and must not pass for a "yes".
+        let report = Report::new(&files, gpus);
+        if let Some(gpu) = gpus.iter().find(|&&gpu| !files.iter().any(|file| file.is_for(gpu))) {
+            let error = self.lacks(&pass.qualify(&format!("{} GPU code", gpu.vendor())));
+            match report.verdicts.is_empty() {
+                true => return Err(error),
+                false => self.reporter().damage(error)?,
+            }
+        }
+        Ok(report)
+    }
+
+    fn files_to_check(&self) -> Result<(Vec<File>, Pass)> {
         let mut files: Vec<File> = Vec::new();
-        self.with_bundles(|bundles| {
+        let mut last_source = std::sync::Weak::new();
+        // A library is judged with its kpack archives, whether or not those were given too.
+        let pass = self.following_all_references().with_bundles(|bundles| {
             for bundle in bundles {
                 let bundle = bundle?;
-                let source = &bundle.source;
-                let contents = Contents::of(&bundle, self.reporter())?;
-                match files.last_mut().filter(|file| Arc::ptr_eq(&file.name, &source.name)) {
-                    Some(file) => file.bundles.extend(contents),
-                    None => files.push(File {
-                        name: source.name.clone(),
-                        is_found: source.is_found,
-                        bundles: Vec::from_iter(contents),
-                    }),
+                let source = Arc::downgrade(&bundle.source);
+                if !source.ptr_eq(&last_source) {
+                    files.push(File::new(&bundle.source));
+                    last_source = source;
                 }
+                let file = files.last_mut().expect("its file was pushed");
+                file.bundles.push(Contents::of(&bundle, self.reporter())?);
             }
             Ok(())
         })?;
-        Ok(files)
+        contents::join_kpack_archives(&mut files);
+        Ok((files, pass))
     }
 }

@@ -1,64 +1,10 @@
-//! One file's bundles, judged for one GPU and put into words.
+//! One file, judged for one GPU and put into words.
 
-use gpuobj_object::Audience;
-use gpuobj_target::{Coverage, Gap, Mismatch, Offer, TargetId};
+use gpuobj_object::Origin;
 use serde::Serialize;
 
-use crate::input::OpenBundle;
-use crate::{Error, ErrorKind, Item, Reporter, Result};
-
-/// What one bundle has for AMD GPUs. It doesn't keep the code, which can be gigabytes.
-pub struct Contents {
-    index: usize,
-    offers: Vec<Offer>,
-    /// A target whose processor is newer than our table, or was withdrawn.
-    unknown_target: Option<String>,
-    /// The runtime compiles `amdgcnspirv` for any GPU that has no code of its own.
-    has_spirv: bool,
-    is_damaged: bool,
-}
-
-impl Contents {
-    /// `None` for a bundle that is for other vendors only.
-    pub fn of(bundle: &OpenBundle, reporter: &Reporter) -> Result<Option<Self>> {
-        let mut contents = Self {
-            index: bundle.bundle.index(),
-            offers: Vec::new(),
-            unknown_target: None,
-            has_spirv: false,
-            is_damaged: bundle.is_damaged,
-        };
-        let mut is_for_amd = bundle.is_damaged;
-        for item in &bundle.items {
-            let audience = reporter.tolerate(audience(item))?;
-            is_for_amd |= audience != Some(Audience::NotAmd);
-            match audience {
-                None => contents.is_damaged = true,
-                Some(Audience::NotAmd) => {}
-                Some(Audience::Spirv) => contents.has_spirv = true,
-                Some(Audience::Target { target, generic_version }) => {
-                    contents.offers.push(Offer::new(target, generic_version));
-                }
-                Some(_) => contents.unknown_target = item.target().map(str::to_owned),
-            }
-        }
-        Ok(is_for_amd.then_some(contents))
-    }
-}
-
-/// An entry that no GPU could load is damaged.
-fn audience(item: &Item) -> Result<Audience> {
-    let audience = item.entry.audience().map_err(|error| Error::from(error).within(&item.file))?;
-    match audience {
-        Audience::Conflict { id: target, .. } | Audience::NotCode(target) => {
-            let refusal = audience.admits(target);
-            refusal
-                .map(|()| audience)
-                .map_err(|why| item.error(Error::new(ErrorKind::Damaged, why)))
-        }
-        _ => Ok(audience),
-    }
-}
+use super::contents::{Contents, File};
+use super::{Gpu, amd, cuda};
 
 /// Whether one file runs on one GPU.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -66,17 +12,22 @@ fn audience(item: &Item) -> Result<Audience> {
 pub struct Verdict {
     /// The file as it was given, or as found in a folder.
     pub file: String,
+    /// Its path in the package, if `file` is one.
+    pub member: Option<String>,
     /// The GPU as it was given.
     pub gpu: String,
     /// The answer.
     pub runs: bool,
+    /// False for a file that is one of several for different GPUs, so that its "no" is no fault.
+    /// If none of those runs, their folder gets a verdict of its own, which decides.
+    pub decides: bool,
     /// Why not, or on what condition.
     pub reason: Option<String>,
     /// The GPU with the settings that the answer depends on, if they were left unstated.
     pub requires: Option<String>,
-    /// How many of the file's bundles are for AMD GPUs.
+    /// How many of the file's bundles the GPU needs code from.
     pub bundles: usize,
-    /// Those that have nothing for this one.
+    /// Those that have nothing for it.
     pub uncovered: Vec<Uncovered>,
 }
 
@@ -94,69 +45,118 @@ pub struct Uncovered {
     explanation: String,
 }
 
-impl Verdict {
-    pub(super) fn new(file: &str, bundles: &[Contents], gpu: TargetId) -> Self {
-        let offers: Vec<_> = bundles.iter().map(|bundle| bundle.offers.clone()).collect();
-        let coverage = Coverage::new(&offers, gpu);
-        let mut gaps = coverage.gaps.iter().peekable();
-        let mut uncovered = Vec::new();
-        let mut needs_spirv = false;
-        for (position, bundle) in bundles.iter().enumerate() {
-            let gap = gaps.next_if(|gap| gap.bundle == position);
-            if gap.is_none() && !bundle.offers.is_empty() {
-                continue;
-            }
-            needs_spirv |= bundle.has_spirv;
-            uncovered
-                .extend((!bundle.has_spirv).then(|| Uncovered::new(bundle, gap, coverage.gpu)));
-        }
-
-        let requires = (coverage.gpu != gpu).then(|| coverage.gpu.to_string());
-        let mut reasons = Vec::new();
-        if let Some(first) = uncovered.first() {
-            reasons.push(match bundles.len() {
-                all if all == uncovered.len() => first.explanation.clone(),
-                all => format!(
-                    "only {} of {all} bundles run; bundle {}: {}",
-                    all - uncovered.len(),
-                    first.bundle,
-                    first.explanation
-                ),
-            });
-        }
-        reasons.extend(requires.as_ref().map(|gpu| format!("the GPU must be set to {gpu}")));
-        reasons.extend(needs_spirv.then(|| "the runtime must be able to compile SPIR-V".into()));
-        Self {
-            file: file.to_owned(),
-            gpu: gpu.to_string(),
-            runs: uncovered.is_empty(),
-            reason: (!reasons.is_empty()).then(|| reasons.join("; ")),
-            requires,
-            bundles: bundles.len(),
-            uncovered,
-        }
-    }
-}
-
 impl Uncovered {
-    fn new(bundle: &Contents, gap: Option<&Gap>, gpu: TargetId) -> Self {
-        let nearest = gap.map(|gap| gap.nearest.to_string()).or(bundle.unknown_target.clone());
-        let (mismatch, cause) = match gap.map(|gap| gap.mismatch) {
-            _ if bundle.is_damaged => ("damaged", "the bundle is damaged".into()),
-            Some(Mismatch::Xnack) => ("xnack", "the code needs the other xnack setting".into()),
-            Some(Mismatch::Sramecc) => {
-                ("sramecc", "the code needs the other sramecc setting".into())
-            }
-            Some(Mismatch::GenericVersion { needed, .. }) => (
-                "generic_version",
-                format!("{} needs generic version {needed} or later", gpu.processor()),
-            ),
-            _ => ("processor", format!("there is no code for {}", gpu.processor())),
+    pub(super) fn new(
+        bundle: &Contents,
+        mismatch: &'static str,
+        cause: String,
+        nearest: Option<String>,
+    ) -> Self {
+        let (mismatch, cause) = match bundle.is_damaged {
+            true => ("damaged", "the bundle is damaged".into()),
+            false => (mismatch, cause),
         };
         let explanation = match &nearest {
             Some(nearest) => format!("{cause}; the nearest target is {nearest}"),
             None => cause,
         };
         Self { bundle: bundle.index, mismatch, nearest, explanation }
+    }
+}
+
+/// What a vendor's rules make of some bundles, each of which the GPU needs code from.
+#[derive(Default)]
+pub(super) struct Finding {
+    pub uncovered: Vec<Uncovered>,
+    pub requires: Option<String>,
+    /// What else must hold, in words.
+    pub conditions: Vec<String>,
+    bundles: usize,
+}
+
+impl Finding {
+    fn of_all(bundles: &[&Contents], gpu: Gpu) -> Self {
+        let finding = match gpu {
+            Gpu::Amd(gpu) => amd::judge(bundles, gpu),
+            Gpu::Nvidia(gpu) => cuda::judge(bundles, gpu),
+        };
+        Self { bundles: bundles.len(), ..finding }
+    }
+
+    /// For bundles that a program chooses among, so that one is enough.
+    pub fn of_any<'a>(bundles: impl IntoIterator<Item = &'a Contents>, gpu: Gpu) -> Option<Self> {
+        let mut bundles = bundles.into_iter().filter(|bundle| bundle.is_for(gpu));
+        let mut all = bundles.next()?.clone();
+        bundles.for_each(|bundle| all.absorb(bundle));
+        Some(Self::of_all(&[&all], gpu))
+    }
+
+    fn of_file(file: &File, gpu: Gpu) -> Self {
+        let with = |origins: &[Origin]| -> Vec<&Contents> {
+            file.bundles.iter().filter(|b| b.is_for(gpu) && origins.contains(&b.origin)).collect()
+        };
+        let needed = with(&[Origin::Registered, Origin::Loose]);
+        let unlinked = with(&[Origin::Unlinked]);
+        let embedded = Self::of_any(with(&[Origin::Data]), gpu);
+        if needed.is_empty() && unlinked.is_empty() {
+            return embedded.unwrap_or_default();
+        }
+
+        let mut finding = Self::of_all(if needed.is_empty() { &unlinked } else { &needed }, gpu);
+        // One bundle was linked from the unlinked ones, and the driver can link those again.
+        if finding.uncovered.len() == 1 && !unlinked.is_empty() {
+            let relinked = Self::of_all(&unlinked, gpu);
+            finding = if relinked.runs() { relinked } else { finding };
+        }
+        if finding.runs() && embedded.is_some_and(|embedded| !embedded.runs()) {
+            let caveat = "the code in its data sections, which it may not need, is for other GPUs";
+            finding.conditions.push(caveat.into());
+        }
+        finding
+    }
+
+    fn runs(&self) -> bool {
+        self.uncovered.is_empty()
+    }
+
+    /// Why not, or on what condition.
+    fn reason(&self) -> Option<String> {
+        let covered = self.bundles - self.uncovered.len();
+        let failure =
+            self.uncovered.first().map(|Uncovered { bundle, explanation, .. }| match covered {
+                0 => explanation.clone(),
+                _ => format!(
+                    "only {covered} of {} bundles run; bundle {bundle}: {explanation}",
+                    self.bundles
+                ),
+            });
+        let reasons: Vec<_> = failure.into_iter().chain(self.conditions.iter().cloned()).collect();
+        (!reasons.is_empty()).then(|| reasons.join("; "))
+    }
+}
+
+impl Verdict {
+    pub(super) fn of_file(file: &File, gpu: Gpu) -> Self {
+        Self::new(&file.name, file.member.as_deref(), gpu, Finding::of_file(file, gpu))
+    }
+
+    pub(super) fn new(file: &str, member: Option<&str>, gpu: Gpu, finding: Finding) -> Self {
+        Self {
+            file: file.to_owned(),
+            member: member.map(str::to_owned),
+            gpu: gpu.to_string(),
+            runs: finding.runs(),
+            decides: true,
+            reason: finding.reason(),
+            requires: finding.requires,
+            bundles: finding.bundles,
+            uncovered: finding.uncovered,
+        }
+    }
+
+    /// Whether it is a "no" only because all of the file is for other GPUs.
+    pub(super) fn is_for_others(&self) -> bool {
+        self.uncovered.len() == self.bundles
+            && self.uncovered.iter().all(|u| u.mismatch != "damaged")
     }
 }

@@ -4,22 +4,30 @@ use std::sync::Arc;
 
 use gpuobj_object::{CodeObject, Entry};
 
+use super::Source;
 use super::vendor::{self, Contents, Reader, Vendor};
 use crate::{Error, ErrorKind, Result};
 
 /// A code object, or other device code such as bitcode.
 #[derive(Clone)]
 pub struct Item {
-    /// The [`Source`](super::Source)'s name.
+    /// The [`Source`]'s name.
     pub file: Arc<str>,
     /// Its bytes and its place.
     pub entry: Entry,
+    /// The file, or the member of a package, that holds it.
+    pub source: Arc<Source>,
 }
 
 impl Item {
     /// The target, if the file states one.
     pub fn target(&self) -> Option<&str> {
         self.entry.target()
+    }
+
+    /// The path in the package that `file` names.
+    pub fn member(&self) -> Option<&Arc<str>> {
+        self.source.member.as_ref()
     }
 
     /// The target for people.
@@ -64,24 +72,25 @@ impl Item {
 
     /// Names the file and the entry in an error that came from this item's bytes.
     pub fn error(&self, error: impl Into<Error>) -> Error {
-        error.into().within_entry(&self.entry).within(&self.file)
+        self.source.error(error.into().within_entry(&self.entry))
     }
 
     /// The file and the entry, for messages.
     pub fn label(&self) -> String {
         match self.entry.place() {
-            "" => self.file.to_string(),
-            place => format!("{}: {place}", self.file),
+            "" => self.source.label(),
+            place => format!("{}: {place}", self.source.label()),
         }
     }
 
     /// The target and where it is, short enough for a heading.
     pub fn heading(&self) -> String {
         let target = self.target_name();
+        let file = self.source.label();
         match self.entry.uri() {
-            _ if self.entry.place().is_empty() => format!("{target}  {}", self.file),
+            _ if self.entry.place().is_empty() => format!("{target}  {file}"),
             Some(uri) => format!("{target}  {uri}"),
-            None => format!("{target}  {}, bundle {}", self.file, self.entry.bundle_index()),
+            None => format!("{target}  {file}, bundle {}", self.entry.bundle_index()),
         }
     }
 }

@@ -5,6 +5,7 @@
 //! about exactly one. Damage goes to the [`Reporter`] as it is met, and the rest goes on.
 
 mod choose;
+mod feed;
 mod file_id;
 mod folder;
 mod item;
@@ -20,6 +21,8 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use gpuobj_object::References;
+
 pub(crate) use choose::Chosen;
 pub(crate) use file_id::FileId;
 pub use item::Item;
@@ -30,7 +33,7 @@ pub use opener::{Opener, open};
 pub use source::Source;
 use target_filter::TargetFilter;
 pub(crate) use vendor::Vendor;
-pub(crate) use visit::{OpenBundle, gather};
+pub(crate) use visit::{OpenBundle, Pass, gather};
 
 use crate::launch::Launch;
 use crate::{Error, ErrorKind, Reporter, Result};
@@ -45,12 +48,16 @@ pub struct Input {
     kernels: KernelFilter,
     pub(crate) launch: Launch,
     opener: Opener,
+    references: References,
 }
 
 enum File {
     Open(Source),
     /// A folder can have more files than a process may map, so each is opened in its turn.
-    Found(PathBuf),
+    Found {
+        path: PathBuf,
+        folder: Arc<str>,
+    },
 }
 
 impl Input {
@@ -87,7 +94,7 @@ impl Input {
     /// Whether output has to say which file it is about.
     #[doc(hidden)]
     pub fn is_several(&self) -> bool {
-        !matches!(self.files[..], [File::Open(_)])
+        self.only_source().map_or(true, Source::is_package)
     }
 
     #[doc(hidden)]
@@ -133,16 +140,25 @@ impl Input {
     pub fn given_sources(&self) -> impl Iterator<Item = &Source> {
         self.files.iter().filter_map(|file| match file {
             File::Open(source) => Some(source),
-            File::Found(_) => None,
+            File::Found { .. } => None,
         })
     }
 
     /// The files in order, each opened in its turn.
     fn sources(&self) -> impl ExactSizeIterator<Item = Result<Source>> {
-        self.files.iter().map(|file| match file {
-            File::Open(source) => Ok(source.clone()),
-            File::Found(path) => self.opener.source(path).map(Source::found),
+        self.files.iter().map(|file| {
+            let source = match file {
+                File::Open(source) => source.clone(),
+                File::Found { path, folder } => self.opener.source(path)?.found_in(folder),
+            };
+            Ok(source.with_references(self.references.clone()))
         })
+    }
+
+    /// Follows host binaries to their kpack archives even where the input has those too, and would
+    /// so give their code twice.
+    pub(crate) fn following_all_references(&self) -> Self {
+        Self { references: References::All, ..self.clone() }
     }
 }
 

@@ -1,15 +1,17 @@
 //! Making an [`Input`] of paths, URIs, folders or bytes.
 
+use std::collections::BTreeSet;
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bytes::Bytes;
+use gpuobj_object::References;
 
 use super::{File, Input, Names, Source, folder};
 use crate::{Reporter, Result, Sink};
 
-/// Opens a file, a folder, a runtime's `file://` URI, or `-` for standard input, with the defaults
+/// Opens a file, a package, a folder, a runtime's `file://` URI, or `-` for standard input, with the defaults
 /// of an [`Opener`].
 pub fn open(path: impl AsRef<Path>) -> Result<Input> {
     Opener::new().open(path)
@@ -63,7 +65,7 @@ impl Opener {
         Self { maps_files, ..self }
     }
 
-    /// Opens a file, a folder, a runtime's `file://` URI, or `-` for standard input.
+    /// Opens a file, a package, a folder, a runtime's `file://` URI, or `-` for standard input.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Input> {
         let path = path.as_ref();
         Ok(self.input(&path.to_string_lossy(), self.files_of(path)?))
@@ -98,14 +100,24 @@ impl Opener {
     }
 
     fn files_of(&self, path: &Path) -> Result<Vec<File>> {
-        match path.is_dir() {
-            true => Ok(folder::files(path, &self.reporter)?.into_iter().map(File::Found).collect()),
-            false => Ok(vec![File::Open(self.source(path)?)]),
+        if !path.is_dir() {
+            return Ok(vec![File::Open(self.source(path)?)]);
         }
+        let folder: Arc<str> = path.to_string_lossy().into();
+        let found = |path| File::Found { path, folder: folder.clone() };
+        Ok(folder::files(path, &self.reporter)?.into_iter().map(found).collect())
     }
 
     fn input(&self, name: &str, files: Vec<File>) -> Input {
+        // An archive that is in the input gives its own code, so no binary is followed to it.
+        let path = |file: &File| match file {
+            File::Open(source) => source.container.path().map(Path::to_owned),
+            File::Found { folder, .. } => Some(folder.as_ref().into()),
+        };
+        let paths: BTreeSet<PathBuf> = files.iter().filter_map(path).collect();
+        let paths = paths.iter().filter_map(|path| path.canonicalize().ok());
         Input {
+            references: References::Outside(paths.collect()),
             files: files.into(),
             name: name.into(),
             targets: Default::default(),

@@ -6,20 +6,23 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bytes::Bytes;
-use gpuobj_object::{Container, Uri};
+use gpuobj_object::{Container, References, Uri};
+use gpuobj_package::{Member, Members};
 
 use super::FileId;
 use crate::{Error, ErrorKind, Result};
 
-/// One open file.
+/// One open file, or one member of a package.
 #[derive(Clone)]
 pub struct Source {
     /// As the user gave it, or as found in a folder.
     pub name: Arc<str>,
     /// Its bytes.
     pub container: Container,
-    /// Found in a folder, so holding no GPU code is no error.
-    pub is_found: bool,
+    /// Its path in the package that `name` names.
+    pub member: Option<Arc<str>>,
+    /// The folder or package that the user gave, if it was found in one.
+    pub whole: Option<Arc<str>>,
     pub(super) original: Option<Arc<Original>>,
 }
 
@@ -72,7 +75,7 @@ impl Source {
 
     pub(super) fn from_bytes(name: &str, bytes: Bytes) -> Self {
         let container = Container::new(bytes);
-        Self { name: name.into(), container, is_found: false, original: None }
+        Self { name: name.into(), container, member: None, whole: None, original: None }
     }
 
     fn from_stdin() -> Result<Self> {
@@ -85,16 +88,50 @@ impl Source {
     fn from_path(name: &str, path: &Path, maps: bool) -> Result<Self> {
         let original = Original::of(path, maps);
         let container = if maps { Container::map(path) } else { Container::read(path) }?;
-        Ok(Self { name: name.into(), container, is_found: false, original })
+        Ok(Self { name: name.into(), container, member: None, whole: None, original })
     }
 
-    pub(super) fn found(self) -> Self {
-        Self { is_found: true, ..self }
+    pub(super) fn found_in(self, folder: &Arc<str>) -> Self {
+        Self { whole: Some(folder.clone()), ..self }
+    }
+
+    pub(super) fn with_references(self, references: References) -> Self {
+        Self { container: self.container.with_references(references), ..self }
+    }
+
+    /// One of this package's members. A compressed file stands for what it holds.
+    pub(super) fn member(&self, member: Member) -> Self {
+        let path = Some(member.path).filter(|path| !path.is_empty());
+        let package = path.is_some().then(|| self.name.clone());
+        Self {
+            container: member.container,
+            member: path.map(Arc::from),
+            whole: self.whole.clone().or(package),
+            ..self.clone()
+        }
+    }
+
+    /// Whether it was found in a folder or a package, so that holding no GPU code is no error.
+    pub fn is_found(&self) -> bool {
+        self.whole.is_some()
+    }
+
+    /// Whether its bytes are a package, or a compressed file.
+    pub fn is_package(&self) -> bool {
+        Members::of(self.container.data()).is_some()
+    }
+
+    /// The file and the member, for messages.
+    pub fn label(&self) -> String {
+        match &self.member {
+            Some(member) => format!("{}: member {member}", self.name),
+            None => self.name.to_string(),
+        }
     }
 
     /// Names this file in an error.
     pub fn error(&self, error: impl Into<Error>) -> Error {
-        error.into().within(&self.name)
+        error.into().within(self.label())
     }
 
     /// The error for a file that another process wrote to while it was mapped.

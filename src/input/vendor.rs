@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use gpuobj_cuda::Cubin;
 use gpuobj_intel::Zebin;
 use gpuobj_object::{AmdObject, CodeObject, Format};
 
@@ -11,6 +12,7 @@ use gpuobj_object::{AmdObject, CodeObject, Format};
 pub enum Vendor {
     Amd,
     Intel,
+    Nvidia,
 }
 
 impl Vendor {
@@ -18,7 +20,7 @@ impl Vendor {
     pub fn counts_from_each_kernel(self) -> bool {
         match self {
             Self::Amd => false,
-            Self::Intel => true,
+            Self::Intel | Self::Nvidia => true,
         }
     }
 
@@ -27,6 +29,7 @@ impl Vendor {
         match self {
             Self::Amd => "compile with -g",
             Self::Intel => gpuobj_intel::NO_DWARF_ADVICE,
+            Self::Nvidia => "CUDA's line tables are not read",
         }
     }
 }
@@ -58,6 +61,12 @@ const READERS: &[Reader] = &[
         extension: "zebin",
         contents: Contents::Object(Vendor::Intel, |bytes| Ok(Arc::new(Zebin::parse(bytes)?))),
     },
+    Reader {
+        format: Format::Cubin,
+        extension: "cubin",
+        contents: Contents::Object(Vendor::Nvidia, |bytes| Ok(Arc::new(Cubin::parse(bytes)?))),
+    },
+    Reader { format: Format::Ptx, extension: "ptx", contents: Contents::Uncompiled },
     Reader { format: Format::Bitcode, extension: "bc", contents: Contents::Uncompiled },
     Reader { format: Format::Spirv, extension: "spv", contents: Contents::Uncompiled },
 ];

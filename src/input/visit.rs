@@ -4,30 +4,18 @@
 //! damage with no sink to tell, or the sink's wish to stop.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 use std::sync::Arc;
 
 use gpuobj_analysis::parallel;
 use gpuobj_object::{Bundle, CodeObject, Entry, Format, target_matches};
-use gpuobj_target::TargetId;
 
+use super::feed::{Feed, Pending, Share, split};
 use super::{Input, Item, Source};
-use crate::{Error, ErrorKind, Result};
+use crate::check::Gpu;
+use crate::{ErrorKind, Result};
 
 /// Each can be hundreds of megabytes once it is expanded.
 const MOST_BUNDLES_AT_ONCE: usize = 8;
-
-/// A part of the work, which goes from 0 to 1.
-type Share = Range<f64>;
-
-fn split<T>(
-    share: Share,
-    parts: impl ExactSizeIterator<Item = T>,
-) -> impl Iterator<Item = (Share, T)> {
-    let step = (share.end - share.start) / parts.len() as f64;
-    let start = move |index: usize| share.start + step * index as f64;
-    parts.enumerate().map(move |(index, part)| (start(index)..start(index + 1), part))
-}
 
 /// The items, or the error in their place.
 fn or_error<T>(items: Result<impl Iterator<Item = T>>) -> impl Iterator<Item = Result<T>> {
@@ -35,71 +23,51 @@ fn or_error<T>(items: Result<impl Iterator<Item = T>>) -> impl Iterator<Item = R
     items.into_iter().flatten().map(Ok).chain(error.map(Err))
 }
 
-/// A bundle whose entries have not been looked at.
-struct Pending {
-    share: Share,
-    source: Source,
-    bundle: Bundle,
-}
-
 /// A bundle with its device entries.
 pub struct OpenBundle {
     share: Share,
-    pub source: Source,
+    pub source: Arc<Source>,
     pub bundle: Bundle,
     pub items: Vec<Item>,
     /// Whether `items` lacks some entries, which have been reported.
     pub is_damaged: bool,
 }
 
+/// What a pass over the input has learnt of it as a whole.
+pub struct Pass {
+    has_unread: bool,
+}
+
+impl Pass {
+    /// Words a kind of code that was not found, so that saying there is none stays true.
+    pub fn qualify(&self, code: &str) -> String {
+        if self.has_unread { format!("{code} that can be read") } else { code.to_owned() }
+    }
+}
+
 impl Input {
-    /// Gives `visit` the bundles in order, expanded in parallel. Damage is reported, and so is a
-    /// file without GPU code unless it was found in a folder.
+    /// Gives `visit` the bundles in order, expanded in parallel. It is called for each batch, of
+    /// which a package has several. Damage is reported, and so is a file without GPU code unless it
+    /// was found in a folder or a package.
     pub(crate) fn with_bundles(
         &self,
-        visit: impl FnOnce(&mut dyn Iterator<Item = Result<OpenBundle>>) -> Result<()>,
-    ) -> Result<()> {
-        let mut originals = Vec::new();
-        let pending = split(0.0..1.0, self.sources()).flat_map(|(share, source)| {
-            let pending = self.pending(share, source);
-            let first = pending.iter().flatten().next();
-            originals.extend(first.and_then(|first| first.source.original.clone()));
-            or_error(pending.map(Vec::into_iter))
-        });
+        mut visit: impl FnMut(&mut dyn Iterator<Item = Result<OpenBundle>>) -> Result<()>,
+    ) -> Result<Pass> {
+        let mut feed = Feed::new(self);
         let expand = |pending: Result<Pending>| pending.map(|p| (p.bundle.entries(), p));
         let window = (parallel::threads() + 1).min(MOST_BUNDLES_AT_ONCE);
-        let result = parallel::map(pending, window, expand, |expanded| {
-            visit(&mut expanded.map(|expanded| {
-                expanded.and_then(|(entries, pending)| self.open_bundle(pending, entries))
-            }))
-        });
+        let mut result = Ok(());
+        while result.is_ok() && feed.start_batch() {
+            result = parallel::map(&mut feed, window, expand, |expanded| {
+                visit(&mut expanded.map(|expanded| {
+                    expanded.and_then(|(entries, pending)| self.open_bundle(pending, entries))
+                }))
+            });
+        }
         let finished = self.reporter().progress(1.0);
         // A file that changed is the true cause of whatever else went wrong.
-        originals.iter().try_for_each(|original| original.ensure_unchanged())?;
-        result.and(finished)
-    }
-
-    fn pending(&self, share: Share, source: Result<Source>) -> Result<Vec<Pending>> {
-        let reporter = self.reporter();
-        reporter.progress(share.start)?;
-        let Some(source) = reporter.tolerate(source)? else { return Ok(Vec::new()) };
-        let mut bundles = source.container.bundles();
-        if source.is_found {
-            let is_foreign = |error: &gpuobj_object::Error| {
-                error.kind() == gpuobj_object::ErrorKind::Unrecognized
-            };
-            bundles.retain(|bundle| !bundle.as_ref().is_err_and(is_foreign));
-        } else if bundles.is_empty() {
-            let cause = "no GPU code: it has no fat binary or offload section";
-            reporter.damage(source.error(Error::new(ErrorKind::NoCode, cause)))?;
-        }
-        let mut pending = Vec::new();
-        for (share, bundle) in split(share, bundles.into_iter()) {
-            if let Some(bundle) = reporter.tolerate(bundle.map_err(|error| source.error(error)))? {
-                pending.push(Pending { share, source: source.clone(), bundle });
-            }
-        }
-        Ok(pending)
+        feed.ensure_unchanged()?;
+        result.and(finished).map(|()| Pass { has_unread: feed.has_unread })
     }
 
     fn open_bundle(
@@ -113,16 +81,20 @@ impl Input {
         for entry in entries {
             let entry = self.reporter().tolerate(entry.map_err(|error| source.error(error)))?;
             let device = entry.filter(|entry| !entry.is_host());
-            items.extend(device.map(|entry| Item { file: source.name.clone(), entry }));
+            items.extend(device.map(|entry| Item {
+                file: source.name.clone(),
+                entry,
+                source: source.clone(),
+            }));
         }
         Ok(OpenBundle { share, source, bundle, items, is_damaged })
     }
 
-    /// Gives `visit` the items that pass the target filter, in order. It is an error if there is no
+    /// Gives `visit` the items that pass the target filter, in order and a batch at a time. It is an error if there is no
     /// GPU code, or none for one of the filter's targets.
     pub(crate) fn with_items(
         &self,
-        visit: impl FnOnce(&mut dyn Iterator<Item = Result<Item>>) -> Result<()>,
+        mut visit: impl FnMut(&mut dyn Iterator<Item = Result<Item>>) -> Result<()>,
     ) -> Result<()> {
         let mut present = BTreeSet::new();
         let mut admit = |(share, item): (Share, Item)| {
@@ -130,17 +102,17 @@ impl Input {
             present.insert(item.target_name().to_owned());
             Ok(self.targets.matches(item.target()).then_some(item))
         };
-        self.with_bundles(|bundles| {
+        let pass = self.with_bundles(|bundles| {
             let items = |bundle: OpenBundle| split(bundle.share, bundle.items.into_iter());
             let items = bundles.flat_map(|bundle| or_error(bundle.map(items)));
             visit(&mut items.filter_map(|item| item.and_then(&mut admit).transpose()))
         })?;
         if present.is_empty() {
-            return Err(self.lacks("GPU code"));
+            return Err(self.lacks(&pass.qualify("GPU code")));
         }
         let is_absent = |pattern: &&str| !present.iter().any(|t| target_matches(pattern, t));
         let Some(absent) = self.targets.patterns().find(is_absent) else { return Ok(()) };
-        let hint = TargetId::lookup(absent).err().map(|e| format!("; {e}")).unwrap_or_default();
+        let hint = absent.parse::<Gpu>().err().map(|e| format!("; {e}")).unwrap_or_default();
         let present = Vec::from_iter(present).join(", ");
         Err(self
             .error(ErrorKind::NoMatch, format!("no code for {absent}, only for {present}{hint}")))

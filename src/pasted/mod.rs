@@ -10,6 +10,7 @@ use gpuobj_target::TargetId;
 
 pub use lines::{Line, Lines};
 
+use crate::check::Gpu;
 use crate::{Error, Result};
 
 /// The names in a list of targets: `a,b`, CMake's `a;b`, or `["a", "b"]`.
@@ -21,14 +22,13 @@ pub fn target_names(list: &str) -> impl Iterator<Item = &str> {
 
 /// The AMD GPUs in lists of targets or products.
 pub fn gpus(lists: &[impl AsRef<str>]) -> Result<Vec<TargetId>> {
-    let mut gpus = Vec::new();
-    for name in lists.iter().flat_map(|list| target_names(list.as_ref())) {
-        // Spaces are within a product's name, and between target IDs.
-        let spaced: Result<Vec<TargetId>, _> = name.split_whitespace().map(str::parse).collect();
-        let named = || TargetId::lookup(name).map(|gpu| vec![gpu]);
-        gpus.extend(spaced.or_else(|_| named()).map_err(Error::invalid)?);
-    }
-    if gpus.is_empty() { Err(Error::invalid("no GPU is named")) } else { Ok(gpus) }
+    let amd = |gpu| match gpu {
+        Gpu::Amd(target) => Ok(target),
+        _ => {
+            Err(Error::invalid(format!("{gpu} is not an AMD GPU, and this can't be done for CUDA")))
+        }
+    };
+    Gpu::in_lists(lists)?.into_iter().map(amd).collect()
 }
 
 /// The digits after `0x`, if it is there.

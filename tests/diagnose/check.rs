@@ -124,7 +124,7 @@ fn a_folder_gets_a_line_for_each_file_with_gpu_code() {
     let script = write(dir.path(), "text/__init__.py", "import os\n");
     let (status, verdicts, errors) =
         parts(gpuobj("check").arg(dir.path()).arg("--gpu=gfx1100").run());
-    assert_eq!((status, verdicts.lines().count(), errors.as_str()), (1, 2, ""));
+    assert_eq!((status, verdicts.lines().count(), errors.as_str()), (1, 3, ""));
     assert_has(&verdicts, "a/fits: yes");
     assert_has(&verdicts, "b c/other: no");
     assert_verdict(script.parent().unwrap(), "gfx1100", 2, "no AMD GPU code");

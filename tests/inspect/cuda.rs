@@ -65,7 +65,8 @@ fn entries_equal_cuobjdumps() {
         assert_eq!(listed.iter().filter(|row| row["format"] == "cubin").count(), cubins);
         for ((row, path), name) in listed.iter().zip(ours).zip(theirs) {
             // cuobjdump calls PTX `sm_` too, and doesn't show the `f` of a family.
-            let number = row["target"].as_str().unwrap().split('_').nth(1).unwrap().trim_end_matches('f');
+            let number =
+                row["target"].as_str().unwrap().split('_').nth(1).unwrap().trim_end_matches('f');
             let format = row["format"].as_str().unwrap();
             assert!(name.ends_with(&format!(".sm_{number}.{format}")), "{name}: {row}");
             assert!(fs::read(path).unwrap() == fs::read(dir.path().join(name)).unwrap(), "{name}");
@@ -94,11 +95,15 @@ fn resources_equal_cuobjdumps() {
         let describe = |row: &Value| {
             let [target, name] = ["target", "name"].map(|key| row[key].as_str().unwrap());
             let [constants, local, registers, shared, stack] =
-                ["constant_bytes", "local_bytes", "registers", "shared_bytes", "stack_bytes"].map(|key| &row[key]);
+                ["constant_bytes", "local_bytes", "registers", "shared_bytes", "stack_bytes"]
+                    .map(|key| &row[key]);
             let target = target.trim_end_matches('f');
-            format!("{target} {name}: CONSTANT[0]:{constants} LOCAL:{local} REG:{registers} SHARED:{shared} STACK:{stack}")
+            format!(
+                "{target} {name}: CONSTANT[0]:{constants} LOCAL:{local} REG:{registers} SHARED:{shared} STACK:{stack}"
+            )
         };
-        let mut ours: Vec<_> = rows(&mut gpuobj("kernels", nvjpeg(release))).iter().map(describe).collect();
+        let mut ours: Vec<_> =
+            rows(&mut gpuobj("kernels", nvjpeg(release))).iter().map(describe).collect();
         ours.sort();
         theirs.sort();
         assert_eq!((ours.len(), theirs.len()), (count, count));
@@ -111,12 +116,22 @@ fn resources_equal_cuobjdumps() {
 fn a_library_with_keplers_code_opens_in_every_command_that_takes_cuda() {
     let kernels = rows(&mut gpuobj("kernels", nvjpeg(11)));
     assert!(kernels.iter().any(|row| row["target"] == "sm_35"));
-    assert!(kernels.iter().all(|row| row["registers"].as_u64() > Some(0) && row["code_bytes"].is_u64()));
+    assert!(
+        kernels.iter().all(|row| row["registers"].as_u64() > Some(0) && row["code_bytes"].is_u64())
+    );
     let name = kernels[0]["name"].as_str().unwrap();
-    assert!(column(&rows(gpuobj("symbols", nvjpeg(11)).args(["-t", "sm_35"])), "name").contains(&name));
+    assert!(
+        column(&rows(gpuobj("symbols", nvjpeg(11)).args(["-t", "sm_35"])), "name").contains(&name)
+    );
 
     let sizes = rows(&mut gpuobj("size", nvjpeg(13)));
-    let total = |view| sizes.iter().filter(|row| row["by"] == view).map(|row| row["bytes"].as_u64().unwrap()).sum::<u64>();
+    let total = |view| {
+        sizes
+            .iter()
+            .filter(|row| row["by"] == view)
+            .map(|row| row["bytes"].as_u64().unwrap())
+            .sum::<u64>()
+    };
     let listed = rows(&mut gpuobj("list", nvjpeg(13)));
     let expanded = listed.iter().map(|row| row["size"].as_u64().unwrap()).sum();
     assert_eq!((total("target"), total("section")), (expanded, expanded));
@@ -134,8 +149,10 @@ fn a_library_with_keplers_code_opens_in_every_command_that_takes_cuda() {
 #[ignore = "needs nvJPEG"]
 fn random_damage_to_a_cubin_is_no_panic() {
     let entries = Container::map(nvjpeg(13)).unwrap().entries().map(Result::unwrap);
-    let has_kernels = |data: &_| Cubin::parse(Clone::clone(data)).and_then(|c| Ok(!c.kernels()?.is_empty()));
-    let cubins = entries.map(|entry| entry.data().clone()).filter(|data| has_kernels(data) == Ok(true));
+    let has_kernels =
+        |data: &_| Cubin::parse(Clone::clone(data)).and_then(|c| Ok(!c.kernels()?.is_empty()));
+    let cubins =
+        entries.map(|entry| entry.data().clone()).filter(|data| has_kernels(data) == Ok(true));
     let good = cubins.min_by_key(|data| data.len()).unwrap();
     let mut random = fastrand::Rng::with_seed(5);
     let is_refused = |_: &u32| {
@@ -166,7 +183,11 @@ fn a_gpu_runs_the_cubins_of_its_major_version_and_older_ptx() {
         for gpu in fails {
             let no = gpuobj("check", "-").args(["--gpu", gpu]).run_with(&file);
             assert_eq!(no.status.code(), Some(1), "{target} on {gpu}");
-            assert!(String::from_utf8(no.stdout).unwrap().ends_with(&format!("nearest target is {target}\n")));
+            assert!(
+                String::from_utf8(no.stdout)
+                    .unwrap()
+                    .ends_with(&format!("nearest target is {target}\n"))
+            );
         }
     }
 }
@@ -175,7 +196,9 @@ fn a_gpu_runs_the_cubins_of_its_major_version_and_older_ptx() {
 fn a_damaged_fat_binary_does_not_hide_the_others() {
     let one = fatbin(&[(2, 80, 0, &cubin()), (1, 80, 0, &ptx())]);
     let list = |data: &[u8]| gpuobj("list", "-").arg("--json").run_with(data);
-    let formats = |json: String| column(&serde_json::from_str::<Vec<Value>>(&json).unwrap(), "format").join(" ");
+    let formats = |json: String| {
+        column(&serde_json::from_str::<Vec<Value>>(&json).unwrap(), "format").join(" ")
+    };
     let mut three = one.repeat(3);
     three[one.len()] = 1;
     assert_eq!(formats(failure(list(&three), &["bundle 1", "magic"])), "cubin ptx cubin ptx");

@@ -14,7 +14,10 @@ fn library_with(dir: &Path, section: &str, pieces: &[&[u8]]) -> PathBuf {
     let data = write(dir, "data", [&[7][..], &pieces.join(&b"between"[..])].concat());
     let source = format!(".section {section}\n.incbin {data:?}");
     let library = dir.join("library.so");
-    llvm("clang").args(["-shared", "-nostdlib", "-xassembler", "-", "-o"]).arg(&library).text_with(source);
+    llvm("clang")
+        .args(["-shared", "-nostdlib", "-xassembler", "-", "-o"])
+        .arg(&library)
+        .text_with(source);
     library
 }
 
@@ -54,7 +57,15 @@ fn bytes_that_only_look_like_a_magic_give_no_entry_and_no_error() {
     let library = library_with(
         dir.path(),
         ".rodata",
-        &[&object[..64], &compressed[..32], &fatbin, &empty_bundle, &bundle[..24], &object, &bundle[..300]],
+        &[
+            &object[..64],
+            &compressed[..32],
+            &fatbin,
+            &empty_bundle,
+            &bundle[..24],
+            &object,
+            &bundle[..300],
+        ],
     );
     assert_eq!(column(&rows(&mut gpuobj("list", library)), "target"), ["gfx942"]);
 }
@@ -63,7 +74,8 @@ fn bytes_that_only_look_like_a_magic_give_no_entry_and_no_error() {
 #[ignore = "needs clang"]
 fn one_embedded_object_for_the_gpu_is_enough() {
     let dir = tempdir().unwrap();
-    let library = library_with(dir.path(), ".rodata", &[&saxpy_object("gfx942"), &saxpy_object("gfx90a")]);
+    let library =
+        library_with(dir.path(), ".rodata", &[&saxpy_object("gfx942"), &saxpy_object("gfx90a")]);
     let status = |gpu| gpuobj("check", &library).args(["--gpu", gpu]).run().status.code();
     assert_eq!(["gfx90a", "gfx942", "gfx1100"].map(status), [Some(0), Some(0), Some(1)]);
 }
@@ -111,7 +123,9 @@ fn aks2_gives_its_images_with_their_launches() {
 #[test]
 #[ignore = "needs LLVM"]
 fn a_pal_pipelines_stages_are_kernels_with_their_own_wave_size() {
-    for (stage, lanes, mask) in [("cs", 32, "vcc_lo,"), ("cs", 64, "vcc,"), ("ps", 32, "vcc_lo,"), ("ps", 64, "vcc,")] {
+    for (stage, lanes, mask) in
+        [("cs", 32, "vcc_lo,"), ("cs", 64, "vcc,"), ("ps", 32, "vcc_lo,"), ("ps", 64, "vcc,")]
+    {
         let source = format!(
             r#"@lds = addrspace(3) global [256 x i1] undef
             define amdgpu_{stage} void @main(i32 %a, i32 %b) "target-features"="+wavefrontsize{lanes}" {{
@@ -123,7 +137,9 @@ fn a_pal_pipelines_stages_are_kernels_with_their_own_wave_size() {
         let mut llc = llvm("llc");
         llc.args(["-mtriple=amdgcn-amd-amdpal", "-mcpu=gfx1100", "-filetype=obj"]);
         let pipeline = llc.run_with(source).stdout;
-        let kernels: Vec<Value> = serde_json::from_str(&gpuobj("kernels", "-").arg("--json").text_with(&pipeline)).unwrap();
+        let kernels: Vec<Value> =
+            serde_json::from_str(&gpuobj("kernels", "-").arg("--json").text_with(&pipeline))
+                .unwrap();
         let [kernel] = &kernels[..] else { panic!("{kernels:?}") };
         assert_eq!((&kernel["name"], &kernel["wavefront_size"]), (&json!("main"), &json!(lanes)));
         // The 256 bytes take one block of 512.
@@ -145,13 +161,19 @@ fn what_is_recognized_and_not_read_is_named_in_a_folder_too() {
     write(dir.path(), "old.gen", b"CTNI and the rest");
     write(dir.path(), "other.db", b"SQLite format 3\0 CREATE TABLE `users`");
 
-    let kinds = [("lto.o", "link-time optimization"), ("gfx90a.kdb", "MIOpen"), ("old.gen", "older container")];
+    let kinds = [
+        ("lto.o", "link-time optimization"),
+        ("gfx90a.kdb", "MIOpen"),
+        ("old.gen", "older container"),
+    ];
     let messages = || String::from_utf8(gpuobj("list", dir.path()).run().stderr).unwrap();
     for (file, words) in kinds {
         failure(gpuobj("list", dir.path().join(file)).run(), &[words]);
         assert!(messages().lines().any(|line| line.contains(file) && line.contains(words)));
     }
-    assert!(messages().contains("no GPU code that can be read") && !messages().contains("other.db"));
+    assert!(
+        messages().contains("no GPU code that can be read") && !messages().contains("other.db")
+    );
     write(dir.path(), "k.hsaco", saxpy_object("gfx90a"));
     assert!(gpuobj("list", dir.path()).run().status.success());
 }

@@ -43,7 +43,8 @@ fn members(json: &str) -> Vec<String> {
 fn placed(command: &str, input: &Path) -> Vec<Value> {
     let mut rows = rows(&mut gpuobj(command, input));
     for row in &mut rows {
-        let found = Path::new(row["file"].as_str().unwrap()).strip_prefix(input).unwrap().to_owned();
+        let found =
+            Path::new(row["file"].as_str().unwrap()).strip_prefix(input).unwrap().to_owned();
         row["file"] = if input.is_dir() { json!(found) } else { row["member"].clone() };
         row["member"].take();
         row["uri"].take();
@@ -72,11 +73,15 @@ fn each_kind_of_package_lists_as_its_folder_does() {
 
     let expected = placed("list", &dir.path().join("tree"));
     assert_eq!(expected.len(), 1 + 3 + 1 + 2);
-    let packages = "deflated.zip stored.zip gnu pax gzip xz bzip2 pkg-x.tar.zst conda.zip deb plain-deb";
+    let packages =
+        "deflated.zip stored.zip gnu pax gzip xz bzip2 pkg-x.tar.zst conda.zip deb plain-deb";
     for package in packages.split(' ') {
         assert_eq!(placed("list", &dir.path().join(package)), expected, "{package}");
     }
-    assert_eq!(placed("kernels", &dir.path().join("deb")), placed("kernels", &dir.path().join("tree")));
+    assert_eq!(
+        placed("kernels", &dir.path().join("deb")),
+        placed("kernels", &dir.path().join("tree"))
+    );
 }
 
 #[test]
@@ -98,7 +103,10 @@ fn a_package_in_a_package_or_a_folder_is_opened_too() {
     write(dir.path(), "text.zst", zstd(b"no code"));
     let listed = rows(&mut gpuobj("list", dir.path()));
     assert_eq!(column(&listed, "target"), ["gfx90a", "gfx942"]);
-    assert_eq!([&listed[0]["member"], &listed[1]["member"]], [&json!("dist/x.whl/lib/k.hsaco"), &Value::Null]);
+    assert_eq!(
+        [&listed[0]["member"], &listed[1]["member"]],
+        [&json!("dist/x.whl/lib/k.hsaco"), &Value::Null]
+    );
     failure(gpuobj("list", dir.path().join("text.zst")).run(), &["text.zst", "no GPU code"]);
 }
 
@@ -166,7 +174,11 @@ fn packages_past_a_limit_are_refused_at_once() {
 
     // The end records of a ZIP64 file with a million members, whose directory is never read.
     let mut many = zip(&[("x", b"")]);
-    many.write_all(&[&b"PK\x06\x06"[..], &[0; 28], &1_000_000_u64.to_le_bytes(), &[0; 16], b"PK\x06\x07"].concat()).unwrap();
+    many.write_all(
+        &[&b"PK\x06\x06"[..], &[0; 28], &1_000_000_u64.to_le_bytes(), &[0; 16], b"PK\x06\x07"]
+            .concat(),
+    )
+    .unwrap();
     failure(capped("list", &many), &["limit of 524288 members"]);
 }
 

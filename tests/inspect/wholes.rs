@@ -35,7 +35,8 @@ fn statuses<const N: usize>(files: &[(&str, &[u8])], gpus: [&str; N]) -> [i32; N
 }
 
 fn kpack_files() -> Vec<(String, Vec<u8>)> {
-    let archives = ["gfx1100", "gfx11-generic", "gfx90a"].map(|t| format!(".kpack/demo_lib_{t}.kpack"));
+    let archives =
+        ["gfx1100", "gfx11-generic", "gfx90a"].map(|t| format!(".kpack/demo_lib_{t}.kpack"));
     let names = archives.into_iter().chain(["lib/libtwo.so".to_owned()]);
     names.map(|name| (name.clone(), fs::read(sample("kpack").join(name)).unwrap())).collect()
 }
@@ -61,8 +62,12 @@ fn a_library_needs_its_own_code_and_a_file_of_each_set() {
     let files = [("lib.so", &library[..]), ("tensile/a.co", &a), ("tensile/b.co", &b)];
     assert_eq!(statuses(&files, ["gfx90a", "gfx1100"]), [0, 1]);
 
-    let narrow = write_bundle(&["gfx1030", "gfx942"].map(|t| (format!("{AMD}{t}"), b"BC\xc0\xde")), 1);
-    assert_eq!(statuses(&[("lib.so", &library), ("narrow.so", &narrow)], ["gfx942", "gfx90a"]), [0, 1]);
+    let narrow =
+        write_bundle(&["gfx1030", "gfx942"].map(|t| (format!("{AMD}{t}"), b"BC\xc0\xde")), 1);
+    assert_eq!(
+        statuses(&[("lib.so", &library), ("narrow.so", &narrow)], ["gfx942", "gfx90a"]),
+        [0, 1]
+    );
 }
 
 #[test]
@@ -104,11 +109,18 @@ fn the_kpack_variables_choose_the_archives() {
     let installed = sample("kpack/lib/libtwo.so");
     let moved = write(dir.path(), "lib/libtwo.so", fs::read(&installed).unwrap());
     let archive = write(dir.path(), "elsewhere", &kpack_files()[0].1);
-    let count = |library: &Path, variable| rows(gpuobj("list", library).env(variable, &archive)).len();
+    let count =
+        |library: &Path, variable| rows(gpuobj("list", library).env(variable, &archive)).len();
     assert_eq!([&installed, &moved].map(|library| count(library, "ROCM_KPACK_PATH")), [2, 2]);
-    assert_eq!([&installed, &moved].map(|library| count(library, "ROCM_KPACK_PATH_PREFIX")), [6, 2]);
+    assert_eq!(
+        [&installed, &moved].map(|library| count(library, "ROCM_KPACK_PATH_PREFIX")),
+        [6, 2]
+    );
     let mut check = gpuobj("check", &installed);
-    assert_eq!(check.arg("--gpu=gfx90a").env("ROCM_KPACK_PATH", &archive).run().status.code(), Some(1));
+    assert_eq!(
+        check.arg("--gpu=gfx90a").env("ROCM_KPACK_PATH", &archive).run().status.code(),
+        Some(1)
+    );
 }
 
 #[test]
@@ -116,7 +128,10 @@ fn the_runtimes_variables_hide_and_override_gpus() {
     let dir = tempdir().unwrap();
     // Node 10 comes after node 2, though not in the alphabet.
     for (node, simds, version) in [(0, 0, 0), (1, 192, 110000), (2, 4, 100306), (10, 416, 90010)] {
-        let properties = format!("simd_count {simds}\ngfx_target_version {version}\ncapability 0\nunique_id {}\n", (0xabc0_u64 + node) << 48);
+        let properties = format!(
+            "simd_count {simds}\ngfx_target_version {version}\ncapability 0\nunique_id {}\n",
+            (0xabc0_u64 + node) << 48
+        );
         write(dir.path(), &format!("nodes/{node}/properties"), properties);
     }
     let command = |variables: &str| -> Command {

@@ -36,7 +36,10 @@ int main(void) { return 0; }
 
 fn images(file: &Path, targets: &[&str]) -> Vec<u8> {
     let entries = Container::read(file).unwrap().entries().map(Result::unwrap);
-    entries.filter(|entry| targets.iter().any(|t| entry.is_for(t))).flat_map(|e| e.data().to_vec()).collect()
+    entries
+        .filter(|entry| targets.iter().any(|t| entry.is_for(t)))
+        .flat_map(|e| e.data().to_vec())
+        .collect()
 }
 
 #[test]
@@ -52,7 +55,9 @@ fn openmps_runtime_is_handed_only_the_kept_images() {
     clang(&format!("{openmp} -fPIC -xc -c - -o scale.o")).text_with(SOURCE);
     clang("-fPIC -xc -c - -o runtime.o").text_with(RUNTIME);
     let [input, output] = ["input", "output"].map(|name| folder.path().join(name));
-    for linking in ["-fuse-ld=bfd -shared", "-fuse-ld=lld -pie -Wl,-z,pack-relative-relocs", "-no-pie -s"] {
+    for linking in
+        ["-fuse-ld=bfd -shared", "-fuse-ld=lld -pie -Wl,-z,pack-relative-relocs", "-no-pie -s"]
+    {
         let rest = "-nodefaultlibs -lc -Xoffload-linker --unresolved-symbols=ignore-all";
         clang(&format!("{openmp} {linking} scale.o runtime.o {rest} -o input")).text();
         for keep in [&["gfx90a"][..], &["gfx1100", "gfx942"]] {
@@ -66,7 +71,10 @@ fn openmps_runtime_is_handed_only_the_kept_images() {
                 true => Command::new("true").env("LD_PRELOAD", &output).run(),
                 false => Command::new(&output).run(),
             };
-            assert!(registered.status.success() && registered.stdout == images(&input, keep), "{linking}");
+            assert!(
+                registered.status.success() && registered.stdout == images(&input, keep),
+                "{linking}"
+            );
         }
     }
 }

@@ -49,7 +49,16 @@ fn python(script: &str, paths: [&Path; 2]) -> String {
 
 fn install(wheel: &Path, folder: &Path) {
     let mut pip = Command::new("python3");
-    pip.args(["-m", "pip", "install", "--quiet", "--no-deps", "--no-index", "--no-compile", "--target"]);
+    pip.args([
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--no-deps",
+        "--no-index",
+        "--no-compile",
+        "--target",
+    ]);
     pip.arg(folder).arg(wheel).text();
 }
 
@@ -58,20 +67,33 @@ fn install(wheel: &Path, folder: &Path) {
 fn a_pruned_wheel_installs_and_its_libraries_load() {
     let folder = testkit::tempdir().unwrap();
     let [tree, installed, input, output] =
-        ["tree", "installed", "input.whl", "demo-1-py3-none-any.whl"].map(|name| folder.path().join(name));
+        ["tree", "installed", "input.whl", "demo-1-py3-none-any.whl"]
+            .map(|name| folder.path().join(name));
     fs::create_dir_all(tree.join("demo-1.dist-info")).unwrap();
     fs::create_dir_all(tree.join("demo")).unwrap();
     let library = "demo/lib, \"one\".so";
     link(&tree.join(library), "first.plain.o second.compressed.o -fuse-ld=lld -shared");
     link(&tree.join("demo/host.so"), "-shared");
-    fs::copy(inputs::workspace().join("samples/saxpy.hipfb"), tree.join("demo/other.hipfb")).unwrap();
+    fs::copy(inputs::workspace().join("samples/saxpy.hipfb"), tree.join("demo/other.hipfb"))
+        .unwrap();
     fs::write(tree.join("demo/__init__.py"), "").unwrap();
-    fs::write(tree.join("demo-1.dist-info/METADATA"), "Metadata-Version: 2.1\nName: demo\nVersion: 1\n").unwrap();
-    fs::write(tree.join("demo-1.dist-info/WHEEL"), "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n").unwrap();
+    fs::write(
+        tree.join("demo-1.dist-info/METADATA"),
+        "Metadata-Version: 2.1\nName: demo\nVersion: 1\n",
+    )
+    .unwrap();
+    fs::write(
+        tree.join("demo-1.dist-info/WHEEL"),
+        "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+    )
+    .unwrap();
     python(PACK, [&tree, &input]);
 
     let warnings = String::from_utf8(prune(&input, &["gfx1030"], &output).run().stderr).unwrap();
-    assert!(warnings.contains("demo/other.hipfb") && warnings.contains("nothing for gfx1030"), "{warnings}");
+    assert!(
+        warnings.contains("demo/other.hipfb") && warnings.contains("nothing for gfx1030"),
+        "{warnings}"
+    );
     assert_eq!(python(COMPARE, [&input, &output]), format!("{library}\n"));
     assert!(size(&output) + 2 * 2 * 40_000 < size(&input));
     install(&output, &installed);

@@ -192,24 +192,6 @@ impl<'a> Program<'a> {
         Ok(self.function(self.routine_at(address).ok_or(Error::NoFunction(address))?.id))
     }
 
-    /// For each routine, the wave size in its descriptor, or in the metadata of a PAL pipeline.
-    fn wave_sizes(
-        object: &AmdObject,
-        routines: &[Routine],
-        descriptors: &[Option<Descriptor>],
-    ) -> Result<Vec<Option<WaveSize>>, Error> {
-        if !object.is_pal() {
-            return Ok(descriptors.iter().map(|d| d.as_ref().map(Descriptor::wave_size)).collect());
-        }
-        let stages = object.kernels()?;
-        let lanes: HashMap<_, _> =
-            stages.iter().map(|s| (&*s.name, s.resources.wavefront_size)).collect();
-        Ok(routines
-            .iter()
-            .map(|routine| WaveSize::from_lanes((*lanes.get(&*routine.name)?)?))
-            .collect())
-    }
-
     /// The relocations that are still to be applied to the loaded sections, by address.
     pub fn relocations(&self) -> &[Relocation<'a>] {
         &self.relocations

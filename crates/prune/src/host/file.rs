@@ -119,7 +119,7 @@ impl<'a> HostFile<'a> {
         let fatbin = only_section(&sections, fatbin_name)?.ok_or(Error::NoBundles)?;
         let loads_fatbin = |segment| is_load(segment) && maps(segment, fatbin);
         let fatbin_segment = segments.iter().position(loads_fatbin);
-        let fatbin_segment = fatbin_segment.filter(|_| fatbin.sh_type(LE) == elf::SHT_PROGBITS);
+        let fatbin_segment = fatbin_segment.filter(|_| fatbin.sh_type(LE) != elf::SHT_NOBITS);
         let dynamic = segments.iter().find_map(|segment| segment.dynamic(LE, data).transpose());
         let dynamic = dynamic.transpose().map_err(malformed)?.unwrap_or_default();
         let file = Self {

@@ -12,13 +12,13 @@ use crate::output::{self, escape};
 /// Write each code object to a file of its own
 #[derive(clap::Args)]
 #[command(after_help = "\
-The files are named INPUT.BUNDLE.TARGET.hsaco (or .bc, .spv, .zebin, .bin), and their paths are printed.
+The files are named INPUT.BUNDLE.TARGET.hsaco (or .bc, .spv, .zebin, .cubin, .ptx, .bin), and their paths are printed.
 
 Examples:
   gpuobj extract librocrand.so -o objects
   gpuobj extract librocrand.so --target gfx1030 -o objects")]
 pub struct Args {
-    /// A file, a file:// URI, or - for standard input
+    /// A file, a package, a file:// URI, or - for standard input
     file: PathBuf,
     /// The folder to write to, which is made if need be
     #[arg(short, long, value_name = "DIR")]

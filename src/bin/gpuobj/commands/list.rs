@@ -8,17 +8,18 @@ use gpuobj::Input;
 use gpuobj::object::Format;
 
 use crate::input::Targets;
-use crate::output::{Column, JsonArray, Table, cell, human_size};
+use crate::output::{self, Column, JsonArray, Table, cell, human_size};
 
-/// List the targets and code objects in files and folders
+/// List the targets and code objects in files, packages and folders
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   gpuobj list librocrand.so             a row for each target
   gpuobj list --all librocrand.so       a row for each code object, with its URI
+  gpuobj list torch.whl                 every library in a wheel, without unpacking it
   gpuobj list .venv --target gfx1100    the files in a folder that have code for a target")]
 pub struct Args {
-    /// A file, a folder, a file:// URI, or - for standard input
+    /// A file, a package, a folder, a file:// URI, or - for standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     #[command(flatten)]
@@ -85,8 +86,12 @@ fn print_targets(input: &Input) -> Result<()> {
     ]);
     let (rows, result) = input.summary_so_far();
     for row in rows {
+        let file = match row.member {
+            Some(member) if *row.file == *input.name() => member.to_string(),
+            member => output::path_in(&row.file, member.as_deref()),
+        };
         table.push([
-            cell(input.is_several().then_some(row.file)),
+            cell(input.is_several().then_some(file)),
             target_name(row.target),
             format_and_version(row.format, row.code_object_version),
             row.objects.to_string(),

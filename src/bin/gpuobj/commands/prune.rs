@@ -11,7 +11,7 @@ use gpuobj::prune::Summary;
 use crate::input::opener;
 use crate::output::{self, Column, Table, human_size, print_rows};
 
-/// Write a smaller copy of a bundle, library or program, with only the code that some GPUs load
+/// Write a smaller copy of a wheel, bundle, library or program, with only the code that some GPUs load
 #[derive(clap::Args)]
 #[command(override_usage = "gpuobj prune [OPTIONS] <FILE> --keep <GPU>... --output <OUT>")]
 #[command(after_help = "\
@@ -19,7 +19,7 @@ Examples:
   gpuobj prune librocsparse.so --keep gfx1030 -o small.so
   gpuobj prune app --keep gfx90a:xnack- gfx1100 -o app.small   gfx1100 also keeps gfx11-generic")]
 pub struct Args {
-    /// An offload bundle, or an x86-64 ELF library or program
+    /// A wheel, an offload bundle, or an x86-64 ELF library or program
     file: PathBuf,
     /// The GPUs to keep code for: gfx90a, gfx90a:xnack+, mi300x or a full ISA name
     #[arg(short, long, required = true, num_args = 1.., value_name = "GPU")]

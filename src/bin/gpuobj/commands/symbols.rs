@@ -17,7 +17,7 @@ Examples:
   gpuobj symbols kernel.hsaco
   gpuobj symbols librocrand.so --target gfx90a --json")]
 pub struct Args {
-    /// A file, a file:// URI, or - for standard input
+    /// A file, a package, a file:// URI, or - for standard input
     file: PathBuf,
     #[command(flatten)]
     targets: Targets,

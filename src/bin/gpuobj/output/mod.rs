@@ -61,3 +61,8 @@ pub fn cell(value: Option<impl ToString>) -> String {
 pub fn write_picture(picture: &str, path: &Path, input: &Input) -> gpuobj::Result<()> {
     OutputFile::new(path, input.given_sources(), input.reporter())?.write_bytes(picture.as_bytes())
 }
+
+/// A file's path, or that of a member with its package as a folder.
+pub fn path_in(file: &str, member: Option<&str>) -> String {
+    member.map_or_else(|| file.to_owned(), |member| format!("{file}/{member}"))
+}
