@@ -30,7 +30,7 @@ pub struct Row {
     /// The bundler's ID for it.
     pub id: Option<String>,
     /// Its file's path in the package that `file` names. Outside a package it is `archive_member`.
-    pub member: Option<String>,
+    pub member: Option<Arc<str>>,
     /// The member of a static library or an AKS2 pack that holds it.
     pub archive_member: Option<String>,
     /// The host binary's section that holds it.
@@ -113,7 +113,7 @@ impl Input {
             uri: entry.uri().map(|uri| uri.to_string()),
             bundle: entry.bundle_index(),
             id: entry.id().map(str::to_owned),
-            member: item.member().map(|path| &**path).or(entry.member()).map(str::to_owned),
+            member: item.member_name(),
             archive_member: entry.member().map(str::to_owned),
             section: entry.section().map(str::to_owned),
             code_object_version: object.and_then(|object| version(&*object)),

@@ -11,7 +11,8 @@ use crate::{Input, Item, Result};
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum View {
-    /// The file as it is stored: GPU code, and the rest.
+    /// The file as it is stored: GPU code, and the rest. For a package or a folder, it is the sum
+    /// of the unpacked files that have GPU code.
     File,
     /// The GPU code, expanded, by target.
     Target,
@@ -19,6 +20,8 @@ pub enum View {
     Section,
     /// The kernels, with all instances of a template together.
     Kernel,
+    /// The GPU code, expanded, by the member of a package or the file of a folder that has it.
+    Member,
 }
 
 /// One part of a [`View`].
@@ -42,14 +45,22 @@ pub struct Row {
 /// The sizes of one file.
 pub struct Sizes {
     name: String,
-    file: FileSize,
+    files: Vec<Measured>,
     breakdown: Breakdown,
+}
+
+/// One file, or one member of a package.
+struct Measured {
+    label: String,
+    stored: FileSize,
+    /// Its GPU code, expanded. It has a name if the input has several files.
+    code: Part,
 }
 
 impl Input {
     /// Measures the file. A target filter leaves the other targets' code out of the GPU code.
     pub fn size(&self) -> Result<Sizes> {
-        let mut file = FileSize::new(&self.only_source()?.container);
+        let mut files: Vec<Measured> = Vec::new();
         let mut breakdown = Breakdown::new();
         let measure = |item: &Item| -> Result<_> { Ok(EntrySize::of(&*item.open()?)?) };
         let work = |item: &Item| Ok(item.is_code_object().then(|| measure(item)).transpose());
@@ -58,10 +69,21 @@ impl Input {
             let size = self.reporter().tolerate(size.map_err(|error| item.error(error)))?;
             let opaque = || EntrySize::opaque(item.entry.format(), item.entry.size());
             breakdown.add(item.target_name(), size.flatten().unwrap_or_else(opaque));
-            file.add(&item.entry);
+            let label = item.source.label();
+            if files.last().is_none_or(|file| file.label != label) {
+                let mut code = Part::default();
+                if item.source.is_found() {
+                    code.name = item.member().unwrap_or(&item.file).to_string();
+                }
+                files.push(Measured { label, stored: FileSize::new(&item.source.container), code });
+            }
+            let file = files.last_mut().expect("its file was pushed");
+            file.stored.add(&item.entry);
+            file.code.bytes += item.entry.size();
+            file.code.count += 1;
             Ok(())
         })?;
-        Ok(Sizes { name: self.name().to_owned(), file, breakdown })
+        Ok(Sizes { name: self.name().to_owned(), files, breakdown })
     }
 }
 
@@ -69,7 +91,8 @@ impl Sizes {
     /// The parts of every view, each view's largest first.
     pub fn rows(&self) -> Vec<Row> {
         let views = [
-            (View::File, self.file.parts()),
+            (View::File, self.stored()),
+            (View::Member, self.by_member()),
             (View::Target, self.breakdown.by_target()),
             (View::Section, self.breakdown.by_section()),
             (View::Kernel, self.breakdown.by_kernel()),
@@ -85,6 +108,24 @@ impl Sizes {
             })
         };
         views.into_iter().flat_map(rows).collect()
+    }
+
+    fn stored(&self) -> Vec<Part> {
+        let mut sums: Vec<Part> = Vec::new();
+        for part in self.files.iter().flat_map(|file| file.stored.parts()) {
+            match sums.iter_mut().find(|sum| sum.name == part.name) {
+                Some(sum) => sum.bytes += part.bytes,
+                None => sums.push(part),
+            }
+        }
+        sums
+    }
+
+    fn by_member(&self) -> Vec<Part> {
+        let named = self.files.iter().map(|file| &file.code).filter(|code| !code.name.is_empty());
+        let mut parts: Vec<_> = named.cloned().collect();
+        parts.sort_by_key(|part| std::cmp::Reverse(part.bytes));
+        parts
     }
 
     /// A treemap of the GPU code.

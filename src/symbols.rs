@@ -36,7 +36,7 @@ pub struct Row {
     pub target: Option<Arc<str>>,
     /// The position of the code object's bundle in the file.
     pub bundle: usize,
-    /// The file's path in a package.
+    /// The path in a package, or else the name in an archive.
     pub member: Option<Arc<str>>,
 }
 
@@ -60,6 +60,7 @@ impl Input {
 
     fn symbol_rows(&self, item: &Item, object: &dyn CodeObject) -> Result<Vec<Row>> {
         let symbols = object.symbols()?;
+        let member = item.member_name();
         let target = item.target().map(Arc::from);
         let rows = symbols.iter().map(|symbol| Row {
             name: name(symbol, object).into(),
@@ -73,7 +74,7 @@ impl Input {
             undefined: symbol.is_undefined(),
             target: target.clone(),
             bundle: item.entry.bundle_index(),
-            member: item.member().cloned(),
+            member: member.clone(),
         });
         Ok(rows.collect())
     }

@@ -30,6 +30,11 @@ impl Item {
         self.source.member.as_ref()
     }
 
+    /// What rows call `member`: the path in the package, or else the name in an archive.
+    pub(crate) fn member_name(&self) -> Option<Arc<str>> {
+        self.member().cloned().or_else(|| self.entry.member().map(Arc::from))
+    }
+
     /// The target for people.
     pub fn target_name(&self) -> &str {
         self.target().unwrap_or("unknown")

@@ -23,6 +23,8 @@ pub struct Row {
     pub target: Option<Arc<str>>,
     /// The file as it was given, or as found in a folder.
     pub file: Arc<str>,
+    /// The path in the package that `file` names, or else the name in an archive or an AKS2 pack.
+    pub member: Option<Arc<str>>,
     /// The position of the code object's bundle in the file.
     pub bundle: usize,
     /// Vector registers for each lane. Where the register file is unified, it includes the AGPRs.
@@ -79,6 +81,21 @@ pub struct Row {
     /// Intel: scratch memory for spills.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub spill_bytes: Option<u32>,
+    /// CUDA: registers for each thread.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub registers: Option<u32>,
+    /// CUDA: the stack of each thread, which is where spills go.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stack_bytes: Option<u32>,
+    /// CUDA: shared memory for each block, without what a launch adds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shared_bytes: Option<u32>,
+    /// CUDA: local memory for each thread, apart from the stack.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub local_bytes: Option<u32>,
+    /// CUDA: the kernel's own bank of constants, which ends with its arguments.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub constant_bytes: Option<u32>,
     #[serde(skip)]
     pub(super) processor: Option<Processor>,
 }
@@ -108,6 +125,7 @@ impl Launches<'_> {
             demangled: self.input.names().of_code(&kernel.name),
             target: self.target.clone(),
             file: self.item.file.clone(),
+            member: self.item.member_name(),
             bundle: self.item.entry.bundle_index(),
             vgprs: resources.vgprs,
             agprs: resources.agprs,
@@ -133,6 +151,11 @@ impl Launches<'_> {
             grf_count: resources.grf_count,
             slm_bytes: resources.slm_bytes,
             spill_bytes: resources.spill_bytes,
+            registers: resources.registers,
+            stack_bytes: resources.stack_bytes,
+            shared_bytes: resources.shared_bytes,
+            local_bytes: resources.local_bytes,
+            constant_bytes: resources.constant_bytes,
             processor: self.processor,
         })
     }
@@ -141,12 +164,17 @@ impl Launches<'_> {
 impl Row {
     /// The memory that a workgroup shares, with what the launch is known to add.
     pub fn total_lds_bytes(&self) -> Option<u32> {
-        Some(self.lds_bytes.or(self.slm_bytes)?.saturating_add(self.dynamic_lds_bytes.unwrap_or(0)))
+        Some(
+            self.lds_bytes
+                .or(self.slm_bytes)
+                .or(self.shared_bytes)?
+                .saturating_add(self.dynamic_lds_bytes.unwrap_or(0)),
+        )
     }
 
     /// AMD's vector registers, or another vendor's general ones.
     pub(super) fn general_registers(&self) -> Option<u32> {
-        self.vgprs.or(self.grf_count)
+        self.vgprs.or(self.grf_count).or(self.registers)
     }
 
     /// Whether any register is spilled.

@@ -54,7 +54,7 @@ impl SortKey {
                 most_first(|row| row.vgpr_spills.or(row.spill_bytes));
             }
             Self::Lds => most_first(Row::total_lds_bytes),
-            Self::Scratch => most_first(|row| row.scratch_bytes),
+            Self::Scratch => most_first(|row| row.scratch_bytes.or(row.stack_bytes)),
             Self::Code => rows.sort_by_cached_key(|row| Reverse(row.code_bytes)),
             Self::Occupancy => rows.sort_by_cached_key(|row| row.occupancy.unwrap_or(u32::MAX)),
             Self::Name => rows.sort_by_cached_key(|row| row.demangled.clone()),

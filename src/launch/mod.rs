@@ -34,6 +34,16 @@ impl Launch {
     }
 }
 
+impl From<gpuobj_object::Launch> for Launch {
+    fn from(stated: gpuobj_object::Launch) -> Self {
+        Self {
+            dynamic_lds_bytes: Some(stated.lds_bytes),
+            workgroup_size: Some(stated.workgroup_size).filter(|&size| size != 0),
+            ..Self::default()
+        }
+    }
+}
+
 /// The launches of one code object's kernels.
 pub struct Launches<'a> {
     pub(crate) input: &'a Input,
@@ -63,7 +73,7 @@ impl Input {
         self
     }
 
-    /// What the caller says wins over what a file beside the code object does.
+    /// What the caller says wins over what the container or a file beside the code object does.
     pub(crate) fn launches<'a>(
         &'a self,
         item: &'a Item,
@@ -75,7 +85,7 @@ impl Input {
             object,
             target: item.target().map(Arc::from),
             processor: object.target_id().map(|target| target.processor()),
-            common: self.launch,
+            common: self.launch.or(item.entry.launch().map(Launch::from).unwrap_or_default()),
             triton: triton::beside(item, object, self.reporter()),
             dynamic_lds: DynamicLds::new(object),
         })

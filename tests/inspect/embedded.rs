@@ -116,6 +116,9 @@ fn aks2_gives_its_images_with_their_launches() {
     assert_eq!((entry.member(), entry.size()), (Some("mm"), 0x7ba0));
     assert_eq!((launch.lds_bytes, launch.workgroup_size), (32768, 128));
 
+    let kernel = &rows(&mut gpuobj("kernels", sample("demo.aks2")))[0];
+    assert_eq!([&kernel["dynamic_lds_bytes"], &kernel["workgroup_size"]], [32768, 128]);
+
     let whole = fs::read(sample("demo.aks2")).unwrap();
     failure(gpuobj("list", "-").run_with(&whole[..4000]), &["cannot decompress"]);
 }

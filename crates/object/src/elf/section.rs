@@ -39,6 +39,8 @@ pub struct Section {
     pub info: u32,
     /// `sh_addralign`
     pub alignment: u64,
+    /// Whether its bytes are all another section's.
+    is_alias: bool,
 }
 
 impl Section {
@@ -59,7 +61,7 @@ impl Section {
 
     /// The bytes that it takes in the file.
     pub fn file_size(&self) -> u64 {
-        if takes_room(self.kind) { self.size } else { 0 }
+        if takes_room(self.kind) && !self.is_alias { self.size } else { 0 }
     }
 
     pub(super) fn locate(&self, error: Error) -> Error {
@@ -114,16 +116,29 @@ pub(super) fn read_all(header: &FileHeader64<LE>, data: &[u8]) -> Result<Vec<Sec
             link: raw.sh_link(LE),
             info: raw.sh_info(LE),
             alignment: raw.sh_addralign(LE),
+            is_alias: false,
         };
         let bytes = section.file_size().min(data.len() as u64) as usize;
         budget.spend(name.len() + bytes).map_err(|error| error.at(table))?;
         sections.push(section);
+    }
+    if header.e_machine(LE) == EM_CUDA {
+        mark_aliases(&mut sections);
     }
     if has_no_addresses(header) {
         lay_out(&mut sections)
             .ok_or_else(|| Error::damaged(table, "the sections are too large"))?;
     }
     Ok(sections)
+}
+
+/// From sm_100 on, a cubin has a second set of sections, whose constants are the first set's bytes.
+fn mark_aliases(sections: &mut [Section]) {
+    let mut seen = foldhash::HashSet::default();
+    for section in sections.iter_mut().filter(|section| section.file_size() > 0) {
+        let is_first = seen.insert((section.offset, section.size));
+        section.is_alias = !is_first && section.name.starts_with(".nv.merc.");
+    }
 }
 
 fn lay_out(sections: &mut [Section]) -> Option<()> {

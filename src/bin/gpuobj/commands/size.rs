@@ -61,7 +61,11 @@ impl Args {
         let mut gap = "";
         for parts in rows.chunk_by(|a, b| a.by == b.by) {
             let table = match parts[0].by {
+                View::File if input.is_several() => {
+                    table("UNPACKED FILES WITH GPU CODE", "", parts, usize::MAX)
+                }
                 View::File => table("FILE", "", parts, usize::MAX),
+                View::Member => table("FILE", "OBJECTS", parts, self.top),
                 View::Target => table("TARGET", "OBJECTS", parts, usize::MAX),
                 View::Kernel => table("KERNEL", "INSTANCES", parts, self.top),
                 _ => table("SECTION", "", parts, usize::MAX),

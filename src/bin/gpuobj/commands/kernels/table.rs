@@ -43,11 +43,13 @@ pub fn print(rows: &[Row], shows_files: bool) -> io::Result<()> {
     let limit = Column::text("LIMIT");
     let mut table = Table::new([
         Column::path("FILE"),
+        Column::path("MEMBER").optional(),
         Column::text("TARGET"),
         Column::number("WARPS").optional(),
         Column::number("STAGES").optional(),
         Column::number("SIMD"),
         Column::number("GRFS"),
+        Column::number("REGS"),
         Column::number("VGPRS"),
         Column::number("AGPRS").optional(),
         Column::number("SGPRS").optional(),
@@ -55,6 +57,9 @@ pub fn print(rows: &[Row], shows_files: bool) -> io::Result<()> {
         Column::number("SPILL BYTES"),
         Column::number("LDS").optional(),
         Column::number("SLM").optional(),
+        Column::number("SHARED").optional(),
+        Column::number("STACK").optional(),
+        Column::number("LOCAL").optional(),
         Column::number("SCRATCH").optional(),
         Column::number("OCC"),
         if is_any_unlaunchable { limit } else { limit.optional() },
@@ -67,11 +72,13 @@ pub fn print(rows: &[Row], shows_files: bool) -> io::Result<()> {
         let spill_style = if row.spills() { style::BAD } else { Style::new() };
         table.push_styled([
             plain(cell(shows_files.then_some(&row.file))),
+            plain(cell(row.member.as_ref())),
             plain(cell(row.target.as_ref())),
             plain(cell(row.num_warps)),
             plain(cell(row.num_stages)),
             plain(cell(row.simd_width)),
             plain(cell(row.grf_count)),
+            plain(cell(row.registers)),
             plain(cell(row.vgprs)),
             plain(cell(row.agprs.filter(|_| has_agprs))),
             plain(cell(row.sgprs)),
@@ -79,6 +86,9 @@ pub fn print(rows: &[Row], shows_files: bool) -> io::Result<()> {
             (spill_style, cell(row.spill_bytes)),
             plain(at_least(row.lds_bytes.and(row.total_lds_bytes()), row.unknown_dynamic_lds)),
             plain(cell(row.slm_bytes)),
+            plain(cell(row.shared_bytes)),
+            plain(cell(row.stack_bytes)),
+            plain(cell(row.local_bytes)),
             plain(at_least(row.scratch_bytes, row.uses_dynamic_stack == Some(true))),
             occupancy(row),
             match row.launchable {
