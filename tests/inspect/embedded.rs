@@ -158,8 +158,9 @@ fn what_is_recognized_and_not_read_is_named_in_a_folder_too() {
     let source = r#"struct dim3 { unsigned x, y, z; };
         extern "C" int hipLaunchKernel(const void *, dim3, dim3, void **, unsigned long, void *);
         __attribute__((global)) void k() {}"#;
-    let flags = "-xhip -nogpuinc -nogpulib --offload-arch=gfx90a -flto -c - -o lto.o";
-    llvm("clang").args(flags.split(' ')).current_dir(&dir).text_with(source);
+    let flags = "-xhip -nogpuinc -nogpulib --offload-arch=gfx90a -flto -c k.hip -o lto.o";
+    write(dir.path(), "k.hip", source);
+    llvm("clang").args(flags.split(' ')).current_dir(&dir).text();
     write(dir.path(), "gfx90a.kdb", b"SQLite format 3\0 CREATE TABLE `kern_db`");
     write(dir.path(), "old.gen", b"CTNI and the rest");
     write(dir.path(), "other.db", b"SQLite format 3\0 CREATE TABLE `users`");

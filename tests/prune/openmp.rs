@@ -52,7 +52,8 @@ fn openmps_runtime_is_handed_only_the_kept_images() {
         clang
     };
     let openmp = "-O1 -fopenmp --offload-arch=gfx90a,gfx942,gfx1100 -nogpulib";
-    clang(&format!("{openmp} -fPIC -xc -c - -o scale.o")).text_with(SOURCE);
+    fs::write(folder.path().join("scale.c"), SOURCE).unwrap();
+    clang(&format!("{openmp} -fPIC -c scale.c")).text();
     clang("-fPIC -xc -c - -o runtime.o").text_with(RUNTIME);
     let [input, output] = ["input", "output"].map(|name| folder.path().join(name));
     for linking in

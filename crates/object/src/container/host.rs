@@ -96,6 +96,9 @@ pub(super) fn walk(walk: &mut Walk, region: &Region) -> Result<()> {
         let holds = Holds::by_name(name, is_linked).or_else(|| Holds::by_kind(section.kind()));
         // The fat binary takes no room in a debug file, or once it has moved to a kpack archive.
         let (Some(holds), Some((offset, size))) = (holds, section.file_range()) else { continue };
+        if size == 0 && matches!(holds, Holds::Data) {
+            continue;
+        }
         let named = || region.in_section(&text(name));
         let range = span(&region.data, offset, size, "the section").unwrap_or_else(|error| {
             walk.report(named().locate(error));
