@@ -99,7 +99,7 @@ fn every_version_linked_or_not_equals_readelf() {
             assert_eq!(ours.len(), symbols.len());
             for (row, (name, kind, value, size)) in ours.iter().zip(&symbols) {
                 assert!(row["name"] == **name && row["type"] == **kind, "{row}");
-                assert!(row["address"] == format!("{value:#x}") && row["size"] == *size, "{row}");
+                assert!(row["value"] == format!("{value:#x}") && row["size"] == *size, "{row}");
             }
 
             let (header, list, vgprs) = match version {

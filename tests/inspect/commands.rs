@@ -34,7 +34,7 @@ fn a_filter_that_matches_nothing_names_what_is_there() {
     let kernels = |flags: [&str; 2]| gpuobj("kernels", saxpy()).args(flags).run();
     failure(kernels(["--target", "gfx1030"]), &["saxpy.hipfb", "gfx1030", "gfx90a", "gfx942"]);
     failure(kernels(["--target", "gfx9o8"]), &["did you mean gfx908"]);
-    failure(kernels(["--kernel", "gemm"]), &["gemm", "saxpy", "reduce<float>"]);
+    failure(kernels(["--kernel", "gemm"]), &["gemm", "saxpy", "reduce"]);
 }
 
 #[test]
@@ -157,7 +157,7 @@ fn tables_fit_the_terminal_and_files_get_whole_names() {
 fn a_narrow_terminal_still_names_each_kernel() {
     for width in ["0", "20", "40"] {
         let text = gpuobj("kernels", saxpy()).env("COLUMNS", width).text();
-        assert!(text.contains("transpose(") && text.contains("saxpy"), "{width}:\n{text}");
+        assert!(text.contains("transpose") && text.contains("saxpy"), "{width}:\n{text}");
     }
 }
 

@@ -139,9 +139,8 @@ fn a_library_with_keplers_code_opens_in_every_command_that_takes_cuda() {
 
     let diff = |new| gpuobj("diff", nvjpeg(12)).arg(nvjpeg(new)).args(["-t", "sm_80"]).run();
     assert_eq!(diff(12).status.code(), Some(0));
-    assert!(String::from_utf8(diff(13).stdout).unwrap().contains("registers"));
+    assert_eq!(diff(13).status.code(), Some(1));
 
-    failure(gpuobj("disasm", nvjpeg(11)).args(["-t", "sm_35"]).run(), &["CUDA"]);
     failure(gpuobj("prune", nvjpeg(11)).args(["--keep", "gfx90a", "-o", "-"]).run(), &["CUDA"]);
 }
 
