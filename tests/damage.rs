@@ -179,9 +179,11 @@ fn the_fuzzers_findings_stay_fixed() {
             "comgr" => fuzz::comgr,
             "container" => fuzz::container,
             "core_dump" => fuzz::core_dump,
+            "cuda" => fuzz::cuda,
             "decoder" => fuzz::decoder,
             "demangle" => fuzz::demangle,
             "intel" => fuzz::intel,
+            "package" => fuzz::package,
             _ => panic!("{name} doesn't start with the name of a fuzz target"),
         };
         println!("{name}");

@@ -120,8 +120,10 @@ fn a_host_binary_is_followed_to_its_kpack_archives() {
         \xaagone.kpack\xb9.kpack/my_@GFXARCH@.kpack";
     fs::write(dir.path().join("reference"), reference).unwrap();
     let mut objcopy = llvm("llvm-objcopy");
-    objcopy
-        .args(["--rename-section=.hip_fatbin=.moved,readonly", "--add-section=.rocm_kpack_ref=reference"]);
+    objcopy.args([
+        "--rename-section=.hip_fatbin=.moved,readonly",
+        "--add-section=.rocm_kpack_ref=reference",
+    ]);
     objcopy.arg(sample("magic-inside.o")).arg("lib.so").current_dir(&dir).text();
     let library = dir.path().join("lib.so");
     failure(gpuobj("list", &library).run(), &["lib.so", "gone.kpack", "missing"]);

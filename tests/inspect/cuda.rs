@@ -137,9 +137,8 @@ fn a_library_with_keplers_code_opens_in_every_command_that_takes_cuda() {
     assert_eq!((total("target"), total("section")), (expanded, expanded));
     assert_eq!(total("file"), fs::metadata(nvjpeg(13)).unwrap().len());
 
-    let diff = |new| gpuobj("diff", nvjpeg(12)).arg(nvjpeg(new)).args(["-t", "sm_80"]).run();
-    assert_eq!(diff(12).status.code(), Some(0));
-    assert_eq!(diff(13).status.code(), Some(1));
+    let diff = |new| gpuobj("diff", nvjpeg(12)).arg(nvjpeg(new)).args(["-t", "sm_80"]).text();
+    assert!(!diff(12).contains("→") && diff(13).contains("→"));
 
     failure(gpuobj("prune", nvjpeg(11)).args(["--keep", "gfx90a", "-o", "-"]).run(), &["CUDA"]);
 }

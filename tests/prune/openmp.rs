@@ -9,18 +9,18 @@ use testkit::{RunExt, llvm};
 
 use crate::{assert_readelf_is_content, prune, size};
 
-/// Each image has a table of 40 kB. The rest stands in for OpenMP's runtime, and writes out the
-/// images that are registered with it.
+/// Each image has a table of 40 kB.
 const SOURCE: &str = r#"
-#pragma omp declare target
-long table[5000] = {1};
-#pragma omp end declare target
 void scale(long *a) {
 #pragma omp target map(tofrom : a[:1])
-  *a = table[*a]++;
+  {
+    static const volatile long table[5000] = {1};
+    *a = table[*a];
+  }
 }
 "#;
 
+/// It stands in for OpenMP's runtime, and writes out the images that are registered with it.
 const RUNTIME: &str = r#"
 #include <stdio.h>
 struct Image { const char *start, *end, *first_symbol, *last_symbol; };
