@@ -33,21 +33,21 @@ const LDS_POOL: Handle = 5;
 struct Answer(*mut u8);
 
 impl Answer {
-    fn is<T>(self, value: T) -> Status {
+    fn set<T>(self, value: T) -> Status {
         // SAFETY: see the type.
         unsafe { self.0.cast::<T>().write_unaligned(value) };
         SUCCESS
     }
 
-    fn is_text(self, text: &CStr) -> Status {
+    fn set_text(self, text: &CStr) -> Status {
         // SAFETY: see the type.
         unsafe { self.0.copy_from(text.as_ptr().cast(), text.count_bytes() + 1) };
         SUCCESS
     }
 
     /// For the questions that don't matter. Their answers start as zero, and have at least a byte.
-    fn is_nothing(self) -> Status {
-        self.is(0_u8)
+    fn set_zero(self) -> Status {
+        self.set(0_u8)
     }
 }
 
@@ -145,20 +145,20 @@ struct Queue {
 
 export! {
     fn hsa_status_string(_status: Status, text: Answer) {
-        text.is(c"the stand-in has no errors".as_ptr())
+        text.set(c"the stand-in has no errors".as_ptr())
     }
 
     fn hsa_system_get_info(question: u32, answer: Answer) {
         const TIMESTAMP: u32 = 2;
         const TIMESTAMP_FREQUENCY: u32 = 3;
         match question {
-            TIMESTAMP | TIMESTAMP_FREQUENCY => answer.is(CLOCK_HERTZ),
-            _ => answer.is_nothing(),
+            TIMESTAMP | TIMESTAMP_FREQUENCY => answer.set(CLOCK_HERTZ),
+            _ => answer.set_zero(),
         }
     }
 
     fn hsa_system_extension_supported(_which: u16, _major: u16, _minor: u16, answer: Answer) {
-        answer.is(false)
+        answer.set(false)
     }
 
     fn hsa_iterate_agents(visit: Visit, user: *mut c_void) {
@@ -166,29 +166,29 @@ export! {
     }
 
     fn hsa_agent_extension_supported(_which: u16, _of: Handle, _major: u16, _minor: u16, answer: Answer) {
-        answer.is(true)
+        answer.set(true)
     }
 
     fn hsa_agent_get_info(handle: Handle, question: u32, answer: Answer) {
         use agent::*;
         match question {
-            NAME | PRODUCT_NAME => answer.is_text(c"gfx90a"),
-            DEVICE => answer.is(u32::from(handle == GPU)),
-            PROFILE => answer.is(0_u32),
+            NAME | PRODUCT_NAME => answer.set_text(c"gfx90a"),
+            DEVICE => answer.set(u32::from(handle == GPU)),
+            PROFILE => answer.set(0_u32),
             WAVEFRONT_SIZE | CACHELINE_SIZE | COMPUTE_UNIT_COUNT | COOPERATIVE_COMPUTE_UNIT_COUNT
-            | FIRST_IMAGE_LIMIT..=LAST_IMAGE_LIMIT => answer.is(64_u32),
-            WORKGROUP_MAX_SIZE | MAX_CLOCK_FREQUENCY => answer.is(1024_u32),
-            WORKGROUP_MAX_DIM => answer.is([1024_u16; 3]),
-            CACHE_SIZE => answer.is([16384_u32; 4]),
-            QUEUE_MAX_SIZE => answer.is(4096_u32),
-            VERSION_MAJOR | VERSION_MINOR => answer.is(1_u16),
-            EXTENSIONS => answer.is::<[u64; 16]>(std::array::from_fn(|at| if at == 0 { IMAGES } else { 0 })),
-            MAX_WAVES_PER_CU => answer.is(32_u32),
-            NUM_SIMDS_PER_CU => answer.is(4_u32),
-            HDP_FLUSH => answer.is([0_u64; 2]),
-            MEMORY_AVAIL => answer.is(MEMORY_BYTES),
-            TIMESTAMP_FREQUENCY => answer.is(CLOCK_HERTZ),
-            _ => answer.is_nothing(),
+            | FIRST_IMAGE_LIMIT..=LAST_IMAGE_LIMIT => answer.set(64_u32),
+            WORKGROUP_MAX_SIZE | MAX_CLOCK_FREQUENCY => answer.set(1024_u32),
+            WORKGROUP_MAX_DIM => answer.set([1024_u16; 3]),
+            CACHE_SIZE => answer.set([16384_u32; 4]),
+            QUEUE_MAX_SIZE => answer.set(4096_u32),
+            VERSION_MAJOR | VERSION_MINOR => answer.set(1_u16),
+            EXTENSIONS => answer.set::<[u64; 16]>(std::array::from_fn(|at| if at == 0 { IMAGES } else { 0 })),
+            MAX_WAVES_PER_CU => answer.set(32_u32),
+            NUM_SIMDS_PER_CU => answer.set(4_u32),
+            HDP_FLUSH => answer.set([0_u64; 2]),
+            MEMORY_AVAIL => answer.set(MEMORY_BYTES),
+            TIMESTAMP_FREQUENCY => answer.set(CLOCK_HERTZ),
+            _ => answer.set_zero(),
         }
     }
 
@@ -199,8 +199,8 @@ export! {
     fn hsa_isa_get_info_alt(_isa: Handle, question: u32, answer: Answer) {
         const NAME_LENGTH: u32 = 0;
         match question {
-            NAME_LENGTH => answer.is(ISA.count_bytes() as u32),
-            _ => answer.is_text(ISA),
+            NAME_LENGTH => answer.set(ISA.count_bytes() as u32),
+            _ => answer.set_text(ISA),
         }
     }
 
@@ -214,39 +214,39 @@ export! {
     fn hsa_amd_memory_pool_get_info(handle: Handle, question: u32, answer: Answer) {
         use pool::*;
         match (question, handle) {
-            (SEGMENT, LDS_POOL) => answer.is(GROUP_SEGMENT),
-            (SEGMENT, _) => answer.is(GLOBAL_SEGMENT),
-            (GLOBAL_FLAGS, FINE_POOL) => answer.is(FINE_GRAINED),
-            (GLOBAL_FLAGS, KERNARG_POOL) => answer.is(FINE_GRAINED | KERNARG),
-            (GLOBAL_FLAGS, _) => answer.is(COARSE_GRAINED),
-            (SIZE, LDS_POOL) => answer.is(65536_u64),
-            (SIZE, _) => answer.is(MEMORY_BYTES),
-            (ALLOC_GRANULE | ALLOC_RECOMMENDED_GRANULE, _) => answer.is(4096_u64),
-            _ => answer.is_nothing(),
+            (SEGMENT, LDS_POOL) => answer.set(GROUP_SEGMENT),
+            (SEGMENT, _) => answer.set(GLOBAL_SEGMENT),
+            (GLOBAL_FLAGS, FINE_POOL) => answer.set(FINE_GRAINED),
+            (GLOBAL_FLAGS, KERNARG_POOL) => answer.set(FINE_GRAINED | KERNARG),
+            (GLOBAL_FLAGS, _) => answer.set(COARSE_GRAINED),
+            (SIZE, LDS_POOL) => answer.set(65536_u64),
+            (SIZE, _) => answer.set(MEMORY_BYTES),
+            (ALLOC_GRANULE | ALLOC_RECOMMENDED_GRANULE, _) => answer.set(4096_u64),
+            _ => answer.set_zero(),
         }
     }
 
     fn hsa_amd_agent_memory_pool_get_info(_agent: Handle, _pool: Handle, question: u32, answer: Answer) {
         const LINK_INFO: u32 = 2;
         match question {
-            LINK_INFO => answer.is([0_u32; 7]),
+            LINK_INFO => answer.set([0_u32; 7]),
             // Access is allowed, over one link.
-            _ => answer.is(1_u32),
+            _ => answer.set(1_u32),
         }
     }
 
     fn hsa_amd_memory_pool_allocate(_pool: Handle, size: usize, _flags: u32, memory: Answer) {
-        memory.is(allocate(size))
+        memory.set(allocate(size))
     }
 
     fn hsa_amd_memory_lock_to_pool(
         host: *mut c_void, _size: usize, _agents: usize, _count: i32, _pool: Handle, _flags: u32, device: Answer
     ) {
-        device.is(host)
+        device.set(host)
     }
 
     fn hsa_amd_memory_copy_engine_status(_to: Handle, _from: Handle, engines: Answer) {
-        engines.is(1_u32)
+        engines.set(1_u32)
     }
 
     fn hsa_memory_copy(to: *mut u8, from: *const u8, size: usize) {
@@ -256,11 +256,11 @@ export! {
     }
 
     fn hsa_signal_create(_value: i64, _count: u32, _consumers: usize, signal: Answer) {
-        signal.is(allocate(1))
+        signal.set(allocate(1))
     }
 
     fn hsa_amd_signal_create(_value: i64, _count: u32, _consumers: usize, _flags: u64, signal: Answer) {
-        signal.is(allocate(1))
+        signal.set(allocate(1))
     }
 
     fn hsa_queue_create(
@@ -270,8 +270,8 @@ export! {
         const PACKET_BYTES: usize = 64;
         let queue = allocate(1);
         let packets = allocate(size as usize * PACKET_BYTES);
-        Answer(queue.cast()).is(Queue { kind_and_features: 0, packets, doorbell: 0, size });
-        created.is(queue)
+        Answer(queue.cast()).set(Queue { kind_and_features: 0, packets, doorbell: 0, size });
+        created.set(queue)
     }
 
     fn hsa_code_object_reader_create_from_memory(bytes: *const u8, size: usize, reader: Answer) {
@@ -279,23 +279,23 @@ export! {
         let name = format!("loaded-{}.so", LOADED.fetch_add(1, Ordering::Relaxed));
         // SAFETY: the runtime gives that many bytes.
         fs::write(name, unsafe { slice::from_raw_parts(bytes, size) }).unwrap();
-        reader.is(1_u64)
+        reader.set(1_u64)
     }
 
     fn hsa_executable_create_alt(_profile: u32, _rounding: u32, _options: usize, executable: Answer) {
-        executable.is(1_u64)
+        executable.set(1_u64)
     }
 
     fn hsa_executable_get_symbol_by_name(_executable: Handle, _name: usize, _agent: usize, symbol: Answer) {
-        symbol.is(1_u64)
+        symbol.set(1_u64)
     }
 
     fn hsa_executable_symbol_get_info(_symbol: Handle, question: u32, answer: Answer) {
         const VARIABLE_ADDRESS: u32 = 0x15;
         const KERNEL_OBJECT: u32 = 0x16;
         match question {
-            VARIABLE_ADDRESS | KERNEL_OBJECT => answer.is(allocate(1)),
-            _ => answer.is_nothing(),
+            VARIABLE_ADDRESS | KERNEL_OBJECT => answer.set(allocate(1)),
+            _ => answer.set_zero(),
         }
     }
 }
