@@ -98,6 +98,10 @@ pub fn options_of_real_clients(folder: &str) {
         assert_eq!(names, expected.collect::<Vec<_>>());
     }
     assert!(text(&read("k-hip-amdgcn-amd-amdhsa-gfx90a.s")).contains("v_mul_f32"));
+    let job = Job::new(TARGET, OPENCL_1_2, &["-save-temps"]);
+    let source = File::new(kind::SOURCE, "k.cl", "#define N 1234\nconstant int n = N;");
+    job.make(TO_BC, &[source], kind::BC, "k.cl.bc");
+    assert!(text(&read("k.cli")).contains("n = 1234;"));
 }
 
 fn opencl_step_by_step() {

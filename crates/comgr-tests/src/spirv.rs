@@ -105,6 +105,11 @@ pub fn without_a_translator() {
     for name in ["wide", "_Z6narrowIiEvPT_", "__ocml_sin_f32"] {
         assert!(text(&module.bytes).contains(name), "{name}");
     }
+    let relocatable = Job::new("gfx90a", HIP, &["-nogpuinc", "-fgpu-rdc"]);
+    assert_eq!(
+        relocatable.make(TO_SPIRV, &source, kind::SPIRV, "k.hip.spv").bytes[..4],
+        module.bytes[..4]
+    );
     for action in [SPIRV_TO_BC, SPIRV_TO_RELOCATABLE] {
         job.run(action, from_ref(&module)).assert_failed(ERROR, "needs amd-llvm-spirv");
     }

@@ -61,6 +61,9 @@ impl Run {
         let options = self.compile_options(language)?;
         self.warn_of_precompiled_headers();
         for input in self.inputs_of(TRANSLATION_UNITS) {
+            if self.saves_opencl_temps(language)? {
+                self.save_preprocessed(input, language, &options)?;
+            }
             let source = input.for_compiler();
             let output = if is_for_spirv {
                 self.with_job_for(None, &options, |job| {
@@ -77,6 +80,28 @@ impl Run {
                 })?
             };
             self.emit(kind, input.name_with(suffix), output)?;
+        }
+        Ok(())
+    }
+
+    /// Leaves in the working directory what `-save-temps` would of an OpenCL source.
+    fn save_preprocessed(
+        &self,
+        input: &Input,
+        language: Language,
+        options: &[String],
+    ) -> Result<()> {
+        let text = self.with_job(options, |job| {
+            compiler().compile(
+                &job.options(["-w"]),
+                input.for_compiler(),
+                language,
+                Emit::Preprocessed,
+            )
+        })?;
+        let name = format!("{}.cli", input.stem());
+        if let Err(error) = std::fs::write(&name, text) {
+            self.log.warn(format_args!("cannot save {name}: {error}"));
         }
         Ok(())
     }

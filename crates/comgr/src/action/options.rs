@@ -10,6 +10,10 @@ use crate::{Result, environment};
 /// Options from before ISA names had features, which MIOpen still passes. comgr's clang no longer knows
 /// them either, but goes on without them.
 const WITHDRAWN: [&str; 4] = ["-mxnack", "-mno-xnack", "-msram-ecc", "-mno-sram-ecc"];
+/// clang 22 can't compile OpenCL with any of these: it includes its own header a second time.
+const SAVE_TEMPS_HERE: [&str; 4] =
+    ["-save-temps", "--save-temps", "-save-temps=cwd", "--save-temps=cwd"];
+const SAVE_TEMPS_BESIDE_OUTPUT: [&str; 2] = ["-save-temps=obj", "--save-temps=obj"];
 const INTERNALIZE: &str = "-amdgpu-internalize-symbols";
 
 impl Run {
@@ -29,6 +33,10 @@ impl Run {
         let version = self.settings.version;
         let mut given = self.driver_options()?;
         given.extend(environment::appended_options(version));
+        if is_opencl(language) {
+            let saves_temps = [&SAVE_TEMPS_HERE[..], &SAVE_TEMPS_BESIDE_OUTPUT].concat();
+            given.retain(|option| !saves_temps.contains(&option.as_str()));
+        }
 
         let mut ours = Vec::new();
         let makes_final_object = matches!(
@@ -44,7 +52,7 @@ impl Run {
         let warnings_are_errors = given.iter().any(|option| option == "-Werror");
         match language {
             // clang 22 made this warning an error.
-            Language::OpenCl12 | Language::OpenCl20 if !warnings_are_errors => {
+            _ if is_opencl(language) && !warnings_are_errors => {
                 ours.push("-Wno-error=incompatible-pointer-types");
             }
             // The OpenCL runtime passes a source's options again for its bitcode, even `-I` and `-Werror`.
@@ -61,9 +69,18 @@ impl Run {
         Ok(ours.into_iter().map(String::from).chain(given).collect())
     }
 
+    /// Whether the caller asks for intermediate files that clang is not asked for.
+    pub(super) fn saves_opencl_temps(&self, language: Language) -> Result<bool> {
+        Ok(is_opencl(language) && self.options()?.iter().any(|o| SAVE_TEMPS_HERE.contains(o)))
+    }
+
     /// Whether clang's intermediate files are kept, in the step's folder.
     pub(super) fn saves_llvm_temps(&self) -> bool {
         self.settings.language == crate::Language::Hip
             && environment::saves_llvm_temps(self.settings.version)
     }
+}
+
+fn is_opencl(language: Language) -> bool {
+    matches!(language, Language::OpenCl12 | Language::OpenCl20)
 }

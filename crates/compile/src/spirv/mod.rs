@@ -8,6 +8,7 @@ mod recorded_options;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use crate::bitcode::is_bitcode;
 use crate::compiler::Compiler;
 use crate::error::{Error, Result};
 use crate::job::{Emit, Input, Job, Language, Output};
@@ -18,6 +19,14 @@ use crate::toolchain::Toolchain;
 const TRANSLATOR: &str = "amd-llvm-spirv";
 const BACK_END: &str = "-use-spirv-backend";
 const TRANSLATOR_TARGET: &str = "--spirv-amdgcn-offload-arch";
+
+/// What a module of IR can be written as.
+#[derive(Clone, Copy)]
+enum Form {
+    Text,
+    Bitcode,
+    Spirv,
+}
 
 #[doc(hidden)]
 impl Compiler {
@@ -33,11 +42,17 @@ impl Compiler {
             return compile(&job);
         }
         // LLVM 22's back end crashes on a call to a hidden function that is defined elsewhere.
-        match compile(&job.clone().options([BACK_END, "-fvisibility=default"])) {
+        let output = match compile(&job.clone().options([BACK_END, "-fvisibility=default"])) {
             // An older clang runs a translator by itself.
-            Err(error) if is_unknown_option(&error, BACK_END) => compile(&job),
-            result => result,
+            Err(error) if is_unknown_option(&error, BACK_END) => compile(&job)?,
+            result => result?,
+        };
+        // With `-fgpu-rdc`, clang stops at bitcode.
+        if !is_bitcode(&output.bytes) {
+            return Ok(output);
         }
+        let spirv = self.convert(&job, Input::new(&input.name(), &output.bytes), Form::Spirv);
+        Ok(spirv?.after(&output))
     }
 
     /// Translates SPIR-V to bitcode. Each kernel gets a copy named `NAME.bsSIZE` for each block size
@@ -52,7 +67,7 @@ impl Compiler {
             return self.translate(job, input);
         }
         let text = self.translate_to_text(job, input, block_sizes)?;
-        let bitcode = self.convert(job, Input::new(&input.name(), &text.bytes), "-emit-llvm-bc");
+        let bitcode = self.convert(job, Input::new(&input.name(), &text.bytes), Form::Bitcode);
         Ok(bitcode?.after(&text))
     }
 
@@ -110,20 +125,24 @@ impl Compiler {
     /// The module as IR text, with its kernels' copies.
     fn translate_to_text(&self, job: &Job, input: Input, block_sizes: &[usize]) -> Result<Output> {
         let bitcode = self.translate(job, input)?;
-        let mut text =
-            self.convert(job, Input::new(&input.name(), &bitcode.bytes), "-emit-llvm")?;
+        let mut text = self.convert(job, Input::new(&input.name(), &bitcode.bytes), Form::Text)?;
         text.bytes =
             block_sizes::add_copies(&String::from_utf8_lossy(&text.bytes), block_sizes).into();
         Ok(text.after(&bitcode))
     }
 
-    /// Turns bitcode into text or back, as clang's option `emit` says, and changes nothing in it.
-    fn convert(&self, job: &Job, module: Input, emit: &str) -> Result<Output> {
-        let task = format!("reading the translation of {}", module.name());
+    /// Writes a module of IR in another form, with no optimization.
+    fn convert(&self, job: &Job, module: Input, form: Form) -> Result<Output> {
+        let task = format!("converting {}", module.name());
+        let (triple, emit) = match form {
+            Form::Text => ("amdgcn-amd-amdhsa", "-emit-llvm"),
+            Form::Bitcode => ("amdgcn-amd-amdhsa", "-emit-llvm-bc"),
+            Form::Spirv => ("spirv64-amd-amdhsa", "-emit-obj"),
+        };
         self.with_toolchain(job.target, |toolchain| {
             let mut scratch = Scratch::new(&self.environment, job, true)?;
             let path = scratch.add_numbered(module, "ir")?;
-            let mut arguments = args!["-cc1", "-triple", "amdgcn-amd-amdhsa", emit];
+            let mut arguments = args!["-cc1", "-triple", triple, emit];
             arguments.extend(args!["-disable-llvm-passes", "-x", "ir", path]);
             scratch.produce(&toolchain.clang, &arguments, &task)
         })
