@@ -32,6 +32,7 @@ pub mod kernels;
 mod launch;
 pub mod lint;
 pub mod list;
+mod loading;
 pub mod metadata;
 mod output_file;
 #[doc(hidden)]

@@ -4,6 +4,7 @@ use gpuobj_object::Audience;
 use gpuobj_target::{Coverage, Gap, Mismatch, Offer, TargetId};
 
 use super::contents::{Contents, Kpack};
+use super::faults::{Inspected, Tally};
 use super::verdict::{Finding, Uncovered};
 use crate::Item;
 
@@ -15,6 +16,7 @@ pub struct Code {
     unknown_target: Option<String>,
     /// The runtime compiles `amdgcnspirv` for any GPU that has no code of its own.
     has_spirv: bool,
+    pub inspected: Vec<Inspected>,
 }
 
 impl Code {
@@ -32,6 +34,7 @@ impl Code {
         other.offers.iter().for_each(|&offer| self.offer(offer));
         self.unknown_target = self.unknown_target.take().or_else(|| other.unknown_target.clone());
         self.has_spirv |= other.has_spirv;
+        self.inspected.extend(other.inspected.iter().cloned());
     }
 
     fn offer(&mut self, offer: Offer) {
@@ -48,9 +51,11 @@ pub fn judge(bundles: &[&Contents], gpu: TargetId) -> Finding {
     let mut gaps = coverage.gaps.iter().peekable();
     let mut finding = Finding::default();
     let mut needs_spirv = false;
+    let mut tally = Tally::default();
     for (position, (bundle, code)) in bundles.into_iter().enumerate() {
         let gap = gaps.next_if(|gap| gap.bundle == position);
         if gap.is_none() && !code.offers.is_empty() {
+            finding.uncovered.extend(tally.add(bundle, &code.inspected, coverage.gpu));
             continue;
         }
         // The runtime tries no SPIR-V from a kpack archive.
@@ -60,6 +65,7 @@ pub fn judge(bundles: &[&Contents], gpu: TargetId) -> Finding {
             finding.uncovered.push(uncovered(bundle, code, gap, coverage.gpu));
         }
     }
+    tally.write_notes(&mut finding);
     finding.requires = (coverage.gpu != gpu).then(|| coverage.gpu.to_string());
     let setting = finding.requires.as_ref().map(|gpu| format!("the GPU must be set to {gpu}"));
     finding.conditions.extend(setting);

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use gpuobj_object::{Audience, BundleKind, Origin};
 
+use super::faults::Inspector;
 use super::{Gpu, amd, cuda};
 use crate::input::OpenBundle;
-use crate::{Error, ErrorKind, Item, Reporter, Result, Source};
+use crate::{Error, ErrorKind, Item, Result, Source};
 
 /// A file, or a member of a package.
 pub struct File {
@@ -65,7 +66,7 @@ pub enum Kpack {
 }
 
 impl Contents {
-    pub fn of(open: &OpenBundle, reporter: &Reporter) -> Result<Self> {
+    pub fn of(open: &OpenBundle, inspector: &Inspector<'_>) -> Result<Self> {
         let bundle = &open.bundle;
         let kpack = bundle.kpack_binary().map(str::to_owned).map(|binary| {
             match bundle.is_kpack_reference() {
@@ -90,20 +91,25 @@ impl Contents {
             _ => {}
         }
         for item in &open.items {
-            contents.add(item, reporter)?;
+            contents.add(item, inspector)?;
         }
         Ok(contents)
     }
 
-    fn add(&mut self, item: &Item, reporter: &Reporter) -> Result<()> {
-        match reporter.tolerate(audience(item))? {
-            Some(Audience::NotAmd) => {
+    fn add(&mut self, item: &Item, inspector: &Inspector<'_>) -> Result<()> {
+        let inspect = |audience| Ok((audience, inspector.inspect(item, audience)?));
+        match inspector.input.reporter().tolerate(audience(item).and_then(inspect))? {
+            Some((Audience::NotAmd, _)) => {
                 let Some(target) = gpuobj_cuda::Target::of(&item.entry) else { return Ok(()) };
                 self.cuda.get_or_insert_default().add(target, item);
                 self.processors.insert(target.sm().to_string());
                 return Ok(());
             }
-            Some(audience) => self.amd.get_or_insert_default().add(audience, item),
+            Some((audience, inspected)) => {
+                let code = self.amd.get_or_insert_default();
+                code.add(audience, item);
+                code.inspected.extend(inspected);
+            }
             None => {
                 self.amd.get_or_insert_default();
                 self.is_damaged = true;
@@ -129,11 +135,13 @@ impl Contents {
     }
 }
 
-/// An entry that no GPU could load is damaged.
+/// The runtime chooses an entry by its ID, so one whose header disagrees is chosen and then fails.
+/// An entry that holds no code is damaged.
 fn audience(item: &Item) -> Result<Audience> {
     let audience = item.entry.audience().map_err(|error| item.source.error(error))?;
     match audience {
-        Audience::Conflict { id: target, .. } | Audience::NotCode(target) => {
+        Audience::Conflict { id, .. } => Ok(Audience::Target { target: id, generic_version: None }),
+        Audience::NotCode(target) => {
             let refusal = audience.admits(target);
             refusal
                 .map(|()| audience)

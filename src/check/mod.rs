@@ -10,6 +10,7 @@
 mod amd;
 mod contents;
 mod cuda;
+mod faults;
 mod gpu;
 mod report;
 mod sets;
@@ -20,6 +21,7 @@ mod visible;
 use std::sync::Arc;
 
 use contents::{Contents, File};
+use faults::Inspector;
 pub use gpu::Gpu;
 pub use report::{Answer, Report};
 pub use topology::TOPOLOGY;
@@ -37,7 +39,7 @@ impl Input {
 
     /// As [`Input::check`], with one answer for each package or folder too.
     pub fn check_whole(&self, gpus: &[Gpu]) -> Result<Report> {
-        let (files, pass) = self.files_to_check()?;
+        let (files, pass) = self.files_to_check(gpus)?;
         for file in files.iter().filter(|file| file.whole.is_none()) {
             if let Some(gpu) = gpus.first().filter(|_| !gpus.iter().any(|&gpu| file.is_for(gpu))) {
                 let cause = format!("none of its GPU code names an {} processor", gpu.vendor());
@@ -56,7 +58,8 @@ impl Input {
         Ok(report)
     }
 
-    fn files_to_check(&self) -> Result<(Vec<File>, Pass)> {
+    fn files_to_check(&self, gpus: &[Gpu]) -> Result<(Vec<File>, Pass)> {
+        let inspector = Inspector { input: self, gpus, hosts: Default::default() };
         let mut files: Vec<File> = Vec::new();
         let mut last_source = std::sync::Weak::new();
         // A library is judged with its kpack archives, whether or not those were given too.
@@ -69,7 +72,7 @@ impl Input {
                     last_source = source;
                 }
                 let file = files.last_mut().expect("its file was pushed");
-                file.bundles.push(Contents::of(&bundle, self.reporter())?);
+                file.bundles.push(Contents::of(&bundle, &inspector)?);
             }
             Ok(())
         })?;

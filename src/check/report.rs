@@ -1,6 +1,6 @@
 //! From the verdicts on files to one answer for each package or folder.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
 
@@ -41,6 +41,18 @@ impl Report {
     /// Whether everything runs on every GPU.
     pub fn runs(&self) -> bool {
         self.verdicts.iter().all(|verdict| verdict.runs || !verdict.decides)
+    }
+
+    /// Each note of the verdicts that say yes, with the number of files that it is about.
+    #[doc(hidden)]
+    pub fn notes(&self) -> Vec<(&str, usize)> {
+        let mut files: BTreeMap<&str, HashSet<_>> = BTreeMap::new();
+        for verdict in self.verdicts.iter().filter(|verdict| verdict.runs) {
+            for note in &verdict.notes {
+                files.entry(note).or_default().insert((&verdict.file, &verdict.member));
+            }
+        }
+        files.into_iter().map(|(note, files)| (note, files.len())).collect()
     }
 
     pub(super) fn new(files: &[File], gpus: &[Gpu]) -> Self {

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::contents::{Contents, File};
 use super::{Gpu, amd, cuda};
+use crate::lint::Rule;
 
 /// Whether one file runs on one GPU.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -25,6 +26,8 @@ pub struct Verdict {
     pub reason: Option<String>,
     /// The GPU with the settings that the answer depends on, if they were left unstated.
     pub requires: Option<String>,
+    /// What else the machine must have, faults that may do no harm, and what was not checked.
+    pub notes: Vec<String>,
     /// How many of the file's bundles the GPU needs code from.
     pub bundles: usize,
     /// Those that have nothing for it.
@@ -37,12 +40,15 @@ pub struct Verdict {
 pub struct Uncovered {
     /// Its position in the file, from 0.
     pub bundle: usize,
-    /// What is wrong: `processor`, `xnack`, `sramecc`, `generic_version` or `damaged`.
+    /// What is wrong: `processor`, `xnack`, `sramecc`, `generic_version`, `damaged`, or the
+    /// [rule](crate::lint::Rule) that its code for the GPU breaks.
     pub mismatch: &'static str,
     /// The target in it that comes closest.
     pub nearest: Option<String>,
     #[serde(skip)]
     explanation: String,
+    #[serde(skip)]
+    is_for_others: bool,
 }
 
 impl Uncovered {
@@ -60,7 +66,14 @@ impl Uncovered {
             Some(nearest) => format!("{cause}; the nearest target is {nearest}"),
             None => cause,
         };
-        Self { bundle: bundle.index, mismatch, nearest, explanation }
+        let is_for_others = !bundle.is_damaged;
+        Self { bundle: bundle.index, mismatch, nearest, explanation, is_for_others }
+    }
+
+    /// A bundle whose code for the GPU breaks a rule.
+    pub(super) fn faulty(bundle: &Contents, rule: Rule, explanation: String) -> Self {
+        let mismatch = rule.name();
+        Self { bundle: bundle.index, mismatch, nearest: None, explanation, is_for_others: false }
     }
 }
 
@@ -71,6 +84,7 @@ pub(super) struct Finding {
     pub requires: Option<String>,
     /// What else must hold, in words.
     pub conditions: Vec<String>,
+    pub notes: Vec<String>,
     bundles: usize,
 }
 
@@ -149,6 +163,7 @@ impl Verdict {
             decides: true,
             reason: finding.reason(),
             requires: finding.requires,
+            notes: finding.notes,
             bundles: finding.bundles,
             uncovered: finding.uncovered,
         }
@@ -156,7 +171,6 @@ impl Verdict {
 
     /// Whether it is a "no" only because all of the file is for other GPUs.
     pub(super) fn is_for_others(&self) -> bool {
-        self.uncovered.len() == self.bundles
-            && self.uncovered.iter().all(|u| u.mismatch != "damaged")
+        self.uncovered.len() == self.bundles && self.uncovered.iter().all(|u| u.is_for_others)
     }
 }

@@ -7,6 +7,7 @@ use gpuobj_lint::Report;
 
 use super::Gap;
 use crate::Item;
+use crate::loading::UNREAD_HOST;
 use crate::text::counted;
 
 /// What was analysed, and what could not be.
@@ -23,6 +24,8 @@ pub struct Coverage {
     pub gaps: BTreeMap<Gap, (usize, String)>,
     /// The code objects of other vendors, which no rule checks.
     pub foreign_objects: usize,
+    /// Whether [`Rule::KernelMissing`](super::Rule::KernelMissing) could not read some host's names.
+    pub has_unread_host: bool,
     /// The processors for which [`Rule::Hazard`](super::Rule::Hazard) has no rows.
     pub without_hazards: BTreeSet<&'static str>,
 }
@@ -46,6 +49,7 @@ impl Coverage {
             partial_functions: report.gaps.chunk_by(|a, b| a.0 == b.0).count(),
             gaps,
             foreign_objects: 0,
+            has_unread_host: false,
             without_hazards: lacks_hazards
                 .then(|| program.processor().name())
                 .into_iter()
@@ -58,6 +62,7 @@ impl Coverage {
         self.functions += other.functions;
         self.partial_functions += other.partial_functions;
         self.foreign_objects += other.foreign_objects;
+        self.has_unread_host |= other.has_unread_host;
         self.without_hazards.extend(other.without_hazards);
         for (gap, (count, example)) in other.gaps {
             self.gaps.entry(gap).or_insert((0, example)).0 += count;
@@ -74,6 +79,6 @@ impl Coverage {
             let objects = counted(self.foreign_objects, "code object");
             format!("not analysed: {objects} of other vendors than AMD")
         });
-        gaps.chain(foreign)
+        gaps.chain(foreign).chain(self.has_unread_host.then(|| UNREAD_HOST.to_owned()))
     }
 }

@@ -11,6 +11,7 @@
 
 mod code;
 mod coverage;
+mod loading;
 mod row;
 
 pub use coverage::Coverage;
@@ -18,6 +19,7 @@ pub use gpuobj_lint::{Gap, Rule, Severity, UnknownRule};
 pub use row::{Cause, Line, Row};
 
 use crate::input::gather;
+use crate::loading::Hosts;
 use crate::{ErrorKind, Input, Item, Result};
 
 impl Input {
@@ -42,8 +44,18 @@ impl Input {
     ) -> Result<Coverage> {
         let selection = self.select_functions()?;
         let mut coverage = Coverage::default();
+        let hosts = Hosts::default();
         self.for_each_object(
-            |item, object| self.lint_code(item, &**object, &selection, allowed),
+            |item, object| {
+                let inspection = self.inspect(item, &**object, &hosts)?;
+                let (in_code, mut covered) =
+                    self.lint_code(item, &**object, &selection, allowed)?;
+                covered.has_unread_host =
+                    inspection.has_unread_host && !allowed.contains(&Rule::KernelMissing);
+                let mut rows = self.loading_rows(item, inspection.faults, &selection, allowed);
+                rows.extend(in_code);
+                Ok((rows, covered))
+            },
             |item, (rows, covered)| {
                 coverage.add(covered);
                 take(item, rows)

@@ -9,7 +9,7 @@ use crate::{gpuobj, rows};
 
 #[test]
 #[ignore = "needs clang 23"]
-fn occupancy_from_the_binary_equals_clangs_comment() {
+fn occupancy_from_the_binary_is_clangs_figure_in_whole_workgroups() {
     let fixed = |size| format!("reqd_work_group_size({size}, 1, 1)");
     let mut source = String::new();
     for (index, (attribute, register, lds_bytes)) in [
@@ -49,16 +49,18 @@ fn occupancy_from_the_binary_equals_clangs_comment() {
             testkit::compile_with(clang, dir.path(), "k", &source, &[flags, &[stage]].concat())
         };
         let assembly = fs::read_to_string(compile("-S")).unwrap();
-        let theirs: Vec<&str> =
-            assembly.lines().filter_map(|line| line.strip_prefix("; Occupancy: ")).collect();
+        let figures =
+            assembly.lines().filter_map(|line| line.strip_prefix("; Occupancy: "));
         let binary = compile("-c");
         let kernels = rows(&gpuobj("kernels").arg(binary).arg("--json").text());
-        let ours: Vec<String> =
-            kernels.iter().map(|kernel| kernel["occupancy"].to_string()).collect();
-        assert_eq!(
-            (ours.len(), &ours),
-            (8, &theirs.iter().map(|&s| s.to_owned()).collect()),
-            "{flags:?}"
-        );
+        assert_eq!((kernels.len(), figures.clone().count()), (8, 8));
+        let simds: u64 = if flags.contains(&"-mcumode") { 2 } else { 4 };
+        for (kernel, figure) in kernels.iter().zip(figures) {
+            let figure: u64 = figure.parse().unwrap();
+            let lanes = kernel["wavefront_size"].as_u64().unwrap();
+            let waves = kernel["workgroup_size"].as_u64().map(|size| size.div_ceil(lanes));
+            let expected = waves.map_or(figure, |w| (figure * simds / w * w).div_ceil(simds));
+            assert_eq!(kernel["occupancy"], expected, "{flags:?} {}", kernel["name"]);
+        }
     }
 }

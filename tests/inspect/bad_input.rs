@@ -16,7 +16,9 @@ fn targets(json: &str) -> String {
 fn code_under_another_processors_id_is_never_a_yes() {
     let bundle = write_bundle(&[(format!("{AMD}gfx942"), saxpy_object("gfx90a"))], 1);
     let output = gpuobj("check", "-").arg("--gpu=gfx942").run_with(bundle);
-    assert!(failure(output, &["its header says gfx90a"]).contains("no for gfx942"));
+    let said = String::from_utf8(output.stdout).unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert!(said.contains("no for gfx942") && said.contains("its header says gfx90a"), "{said}");
 }
 
 #[test]

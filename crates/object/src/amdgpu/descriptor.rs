@@ -106,6 +106,12 @@ impl<'a> Descriptor<'a> {
             .then_some(granules * fields::SGPR_GRANULE)
     }
 
+    /// The private memory that each lane is given, without a dynamic stack.
+    #[doc(hidden)]
+    pub fn scratch_bytes(&self) -> Option<u32> {
+        self.layout.sizes.scratch.read(self.bytes).try_into().ok()
+    }
+
     /// Adds what the descriptor reserves, and fills in what the metadata left out. A descriptor has
     /// register counts only in blocks, so those stay unknown.
     pub(super) fn complete(&self, resources: &mut Resources) {

@@ -6,8 +6,9 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use gpuobj::check::{Answer, Gpu, Report, TOPOLOGY};
+use gpuobj::text::counted;
 
-use crate::input::opener;
+use crate::input::{Launch, opener};
 use crate::output::{self, escape, print_rows, style};
 
 /// Say whether files will run on a GPU, and if not, why. The exit status is 1 for a "no"
@@ -28,6 +29,8 @@ pub struct Args {
     /// The kernel driver's description of the machine, or a copy from another one
     #[arg(long, value_name = "DIR", default_value = TOPOLOGY, conflicts_with = "gpus")]
     topology: PathBuf,
+    #[command(flatten)]
+    launch: Launch,
     /// Print a JSON array, with a row for each file and GPU
     #[arg(long)]
     json: bool,
@@ -39,14 +42,14 @@ impl Args {
             [] => opener().gpus(&self.topology)?,
             named => Gpu::in_lists(named).context("--gpu")?,
         };
-        let report = opener().open_all(&self.files)?.check_whole(&gpus)?;
+        let report = self.launch.apply(opener().open_all(&self.files)?).check_whole(&gpus)?;
         let printed = if self.json { print_rows(&report.verdicts) } else { print(&report) };
         output::ignore_closed_pipe(printed)?;
         Ok(ExitCode::from(u8::from(!report.runs())))
     }
 }
 
-/// A line for each file that decides, for each set of alternatives, and then for each whole.
+/// A line for each file that decides, for each set of alternatives, and for each whole, and then the notes.
 fn print(report: &Report) -> io::Result<()> {
     let mut out = output::stdout();
     for verdict in report.verdicts.iter().filter(|verdict| verdict.decides) {
@@ -55,6 +58,14 @@ fn print(report: &Report) -> io::Result<()> {
     }
     for Answer { file, member, runs, gpu, reason, .. } in report.sets.iter().chain(&report.wholes) {
         write_line(&mut out, &output::path_in(file, member.as_deref()), *runs, gpu, Some(reason))?;
+    }
+    for (note, files) in report.notes() {
+        let extent = if report.wholes.is_empty() && files < 2 {
+            ""
+        } else {
+            &format!(" ({})", counted(files, "file"))
+        };
+        writeln!(out, "{} {}{extent}", style::paint(style::DIM, "note:"), escape(note))?;
     }
     out.flush()
 }

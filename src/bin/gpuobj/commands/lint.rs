@@ -10,7 +10,7 @@ use gpuobj::lint::{Coverage, Row, Rule, Severity};
 use gpuobj::symbolize::Frame;
 use gpuobj::text::counted;
 
-use crate::input::Filters;
+use crate::input::{Filters, Launch};
 use crate::output::{self, JsonArray, JsonRows, escape, ignore_closed_pipe, style};
 
 /// Find missing waits, hazards, and what stops code from loading or launching
@@ -28,6 +28,8 @@ pub struct Args {
     files: Vec<PathBuf>,
     #[command(flatten)]
     filters: Filters,
+    #[command(flatten)]
+    launch: Launch,
     /// Leave out a rule's findings, such as missing_wait or hazard. May repeat
     #[arg(long, value_name = "RULE", value_delimiter = ',')]
     allow: Vec<Rule>,
@@ -52,7 +54,7 @@ impl Tally {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let input = self.filters.open_all(&self.files)?;
+        let input = self.launch.apply(self.filters.open_all(&self.files)?);
         let mut tally = Tally::default();
         if self.json {
             let mut array = JsonArray::new();
