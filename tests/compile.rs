@@ -8,8 +8,8 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
 
+use libc::{SIGINT, SIGKILL, SIGTERM};
 use serde_json::Value;
-use signal_hook::consts::{SIGINT, SIGKILL, SIGTERM};
 use testkit::{RunExt, TempDir, llvm};
 
 const OPENCL: &str = "kernel void k(global float *p) { p[get_global_id(0)] = sin(p[0]); }";
@@ -195,8 +195,10 @@ fn a_signal_ends_a_hung_clang_and_leaves_nothing_behind() {
         // clang waits for ever on the pipe, and opening its other end shows that it has got there.
         let project = Project::new(&[("k.cl", "#include \"pipe\"")]);
         Command::new("mkfifo").arg(project.path("pipe")).text();
-        let mut child =
-            project.gpuobj("compile k.cl -t gfx90a -o out").process_group(0).spawn().unwrap();
+        // A shell starts a job in the background with Ctrl-C ignored.
+        let mut command = project.run("env", "--default-signal=INT");
+        command.arg(env!("CARGO_BIN_EXE_gpuobj")).args("compile k.cl -t gfx90a -o out".split(' '));
+        let mut child = command.process_group(0).spawn().unwrap();
         let mut pipe = fs::File::create(project.path("pipe")).unwrap();
         assert!(!project.is_tidy());
         let victim = format!("{}{}", if to_group { "-" } else { "" }, child.id());
@@ -278,4 +280,19 @@ fn doctor_says_whether_a_runtime_would_start() {
         Vec::from_iter(runtimes.iter().map(|row| row["starts"] == true)),
         [true, true, false]
     );
+}
+
+#[test]
+#[ignore = "needs clang and device libraries"]
+fn the_cache_does_not_change_the_name_of_a_large_header() {
+    let padding = "// padding\n".repeat(8000);
+    let header = format!("{padding}static int f(int i) {{ return __builtin_FILE()[i]; }}");
+    let source = "kernel void k(global int *p) { *p = f(*p); }";
+    let project = Project::new(&[("dir/big.h", &header), ("k.cl", source)]);
+    let [off, on] = ["0", "1"].map(|cache| {
+        let mut command =
+            project.gpuobj("compile k.cl -t gfx900 --emit asm -o - -- -include dir/big.h");
+        command.env("AMD_COMGR_CACHE", cache).text()
+    });
+    assert_eq!(off, on);
 }

@@ -69,6 +69,14 @@ impl<'a> Input<'a> {
         Self { name: path, bytes, on_disk: true }
     }
 
+    /// What was read from a path that a user gave. A pipe cannot be read again, and `/dev/stdin` means
+    /// something else to clang, so those are compiled from memory under `name`.
+    #[doc(hidden)]
+    pub fn read_from(path: &'a Path, name: &'a str, bytes: &'a [u8]) -> Self {
+        let is_plain = path.is_file() && !path.starts_with("/dev") && !path.starts_with("/proc");
+        if is_plain { Self::file(path, bytes) } else { Self::new(name, bytes) }
+    }
+
     /// Whether it is bitcode, an object, a bundle or an archive, and not text.
     #[doc(hidden)]
     pub fn is_compiled(&self) -> bool {

@@ -1,7 +1,12 @@
 //! Ending well on a signal: with no half-written file left, and with the cause of a `SIGBUS`.
 
 #[cfg(unix)]
-pub use unix::{explain_truncation, remove_on_signal};
+pub use unix::{deferred, explain_truncation, remove_on_signal};
+
+#[cfg(not(unix))]
+pub fn deferred<T>(work: impl FnOnce(&std::sync::atomic::AtomicBool) -> T) -> T {
+    work(&false.into())
+}
 
 #[cfg(not(unix))]
 pub fn explain_truncation() {}
@@ -16,12 +21,30 @@ mod unix {
     use std::os::unix::ffi::OsStrExt;
     use std::path::Path;
     use std::sync::Once;
-    use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
+    use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, Ordering};
     use std::{mem, ptr};
 
     use libc::{SIGBUS, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ, siginfo_t};
 
     static PARTIAL_FILE: AtomicPtr<c_char> = AtomicPtr::new(ptr::null_mut());
+
+    /// Gives `work` a flag that the signals which end a process set. They end it once `work` returns.
+    pub fn deferred<T>(work: impl FnOnce(&AtomicBool) -> T) -> T {
+        static HAS_ARRIVED: AtomicBool = AtomicBool::new(false);
+        static SIGNAL: AtomicI32 = AtomicI32::new(0);
+        extern "C" fn note(signal: c_int, _: *mut siginfo_t, _: *mut c_void) {
+            SIGNAL.store(signal, Ordering::SeqCst);
+            HAS_ARRIVED.store(true, Ordering::SeqCst);
+        }
+        let signals = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
+        signals.into_iter().for_each(|signal| handle(signal, note));
+        let result = work(&HAS_ARRIVED);
+        signals.into_iter().for_each(|signal| handle(signal, end_by_signal));
+        if HAS_ARRIVED.load(Ordering::SeqCst) {
+            end_by_signal(SIGNAL.load(Ordering::SeqCst), ptr::null_mut(), ptr::null_mut());
+        }
+        result
+    }
 
     /// Has the signals that end a process remove this file first.
     pub fn remove_on_signal(path: Option<&Path>) {

@@ -25,7 +25,7 @@ static FAULTS: [Fault; 2] = [
     },
     Fault {
         functions: &["__ockl_grid_sync", "__ockl_multi_grid_sync", "__ockl_multi_grid_is_valid"],
-        cause: "needs global wave sync, which this GPU's runtime does not set up, in",
+        cause: "uses global wave sync, which newer releases avoid on this GPU, in",
         applies: |libraries, processor| {
             let is_cdna3_or_later =
                 processor.generation() == Generation::Gfx9 && processor.version().minor >= 4;

@@ -119,19 +119,19 @@ impl DeviceLibraries {
         self.path(&format!("oclc_isa_version_{number}")).is_file()
     }
 
-    /// The version to ask clang for, if they predate its default. So will the runtime beside them.
+    /// The version to ask clang for, if not its default. The runtimes that go with libraries from
+    /// before V6 was LLVM's default may not load it.
     pub(crate) fn code_object_version(
         &self,
         clang_version: u32,
         processor: Processor,
     ) -> Option<u8> {
-        let predate_v6 = !self.folder.join("oclc_abi_version_600.bc").is_file();
-        let needs_v6 = processor.is_generic();
-        match (needs_v6, predate_v6 && default_code_object_version(clang_version) > 5) {
-            (true, _) => Some(6),
-            (_, true) => Some(5),
-            _ => None,
+        let defaults_to_v6 = |llvm_version| default_code_object_version(llvm_version) >= 6;
+        if processor.is_generic() {
+            return Some(6);
         }
+        (defaults_to_v6(clang_version) && !self.llvm_version.is_some_and(defaults_to_v6))
+            .then_some(5)
     }
 
     pub(crate) fn identify(&self, key: &mut Key) {

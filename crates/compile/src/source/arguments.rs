@@ -74,10 +74,7 @@ impl Compilation<'_> {
         if !self.input.on_disk {
             arguments.push("-fdebug-compilation-dir=.".into());
         }
-        let map = if self.language.has_preprocessor() { "file" } else { "debug" };
-        let maps =
-            scratch.aliases().map(|(ours, theirs)| format!("-f{map}-prefix-map={ours}={theirs}"));
-        arguments.extend(maps.filter(|map| !map.contains('\0')).map(OsString::from));
+        arguments.extend(self.prefix_maps(scratch.aliases()));
         if self.language == Language::Hip {
             // This tells apart the static variables of sources that are linked together. clang's own
             // choice depends on the source's full path.
@@ -86,5 +83,15 @@ impl Compilation<'_> {
             arguments.push(format!("-cuid={}", &unit.hex()[..16]).into());
         }
         arguments
+    }
+
+    /// The options that put the caller's names for ours in `__FILE__` and debug information.
+    pub(super) fn prefix_maps<'a>(
+        &self,
+        aliases: impl Iterator<Item = (String, &'a str)>,
+    ) -> Vec<OsString> {
+        let kind = if self.language.has_preprocessor() { "file" } else { "debug" };
+        let maps = aliases.map(|(ours, theirs)| format!("-f{kind}-prefix-map={ours}={theirs}"));
+        maps.filter(|map| !map.contains('\0')).map(OsString::from).collect()
     }
 }

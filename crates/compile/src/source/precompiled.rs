@@ -3,19 +3,19 @@
 //! Clients define other macros for each kernel. So that one precompiled header serves them all, it is
 //! built without the macros that it provably never looks at.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
 
-use memchr::memmem;
-
 use super::checks::REFUSE_CLOCK;
+use super::hip_headers::HipHeaders;
 use super::{Compilation, Workspace};
 use crate::cache::{Cache, Dependencies};
 use crate::compiler::base_key;
 use crate::job::{Emit, Output};
 use crate::options::Flag;
-use crate::text::{contains, has_word, is_in_word, spliced};
+use crate::text::{around, contains, has_word, is_in_word, spliced, words};
 
 /// Below this size a header is parsed about as fast as it would be loaded.
 const WORTHWHILE: u64 = 64 << 10;
@@ -60,8 +60,8 @@ impl Compilation<'_> {
 
         let path = space.scratch.write("header.pch", &output.bytes).ok()?;
         // The cache has checked more than clang would, and the files have new times in each folder.
-        let words = ["-include-pch", path.to_str()?, "-Xclang", "-fno-validate-pch"];
-        space.flags[index] = Flag::Other(words.map(String::from).into());
+        let options = ["-include-pch", path.to_str()?, "-Xclang", "-fno-validate-pch"];
+        space.flags[index] = Flag::Other(options.map(String::from).into());
         // clang would define the others again after the header, which may have changed them.
         space.flags.retain(|flag| flag.macro_name().is_none() || is_among(flag, &left_out));
         Some((output.log, dependencies))
@@ -75,12 +75,13 @@ impl Compilation<'_> {
         let preprocesses =
             |word: &str| OTHER_PREPROCESSING.iter().any(|start| word.starts_with(start));
         // The header would hold the scratch folder's real path.
-        let is_in_scratch = self.input.on_disk && !self.job.includes.is_empty();
+        let writes_headers =
+            !self.job.includes.is_empty() || matches!(self.hip, Some(HipHeaders::Minimal));
         self.language.has_preprocessor()
             && self.emit != Emit::Preprocessed
             && !self.options.others().any(describes_source)
             && !self.options.other_words().any(preprocesses)
-            && !is_in_scratch
+            && !(self.input.on_disk && writes_headers)
     }
 }
 
@@ -150,7 +151,7 @@ impl<'a> Header<'a> {
             let clang = &self.compilation.toolchain.clang;
             let mut output = self.space.scratch.produce(clang, &arguments, "precompiling").ok()?;
             let dependencies = self.space.dependencies()?;
-            if dependencies.files().any(|file| self.loses_state(file)) {
+            if dependencies.files().any(|file| self.is_renamed(file) || self.loses_state(file)) {
                 // An empty entry saves building it again.
                 output.bytes.clear();
             }
@@ -163,11 +164,17 @@ impl<'a> Header<'a> {
         Some((output, dependencies))
     }
 
+    /// A precompiled header makes paths absolute, and that shows in `__builtin_FILE` and line tables.
+    /// Those in the scratch folder are mapped back.
+    fn is_renamed(&self, file: &Path) -> bool {
+        self.compilation.input.on_disk && file.is_relative()
+            || file.to_string_lossy().contains("/./")
+    }
+
     fn loses_state(&self, file: &Path) -> bool {
         let text = fs::read(self.space.scratch.base().join(file)).unwrap_or_default();
         let text = spliced(&text);
-        let count = |pragma: &str| memmem::find_iter(&text, pragma).count();
-        let is_unbalanced = || LOST_PRAGMAS.iter().any(|(begin, end)| count(begin) > count(end));
+        let is_unbalanced = || LOST_PRAGMAS.iter().any(|pair| leaves_open(&text, pair));
         // HIP's header leaves none open, though the C++ library's files push in alternative branches.
         !self.is_hips && is_unbalanced() || LOST_WORDS.iter().any(|word| contains(&text, word))
     }
@@ -184,6 +191,8 @@ impl<'a> Header<'a> {
         let flags = (self.space.flags.iter().enumerate())
             .filter(|&(at, flag)| !is_later_include(at, flag) && !is_among(flag, left_out));
         let mut arguments = compilation.leading_arguments();
+        let folders = self.space.scratch.aliases().filter(|(ours, _)| ours.ends_with('/'));
+        arguments.extend(compilation.prefix_maps(folders));
         arguments.extend(flags.flat_map(|(_, flag)| flag.arguments()));
 
         let mut key = base_key("precompile", compilation.toolchain, compilation.options);
@@ -197,6 +206,21 @@ impl<'a> Header<'a> {
         self.cache.put(&key, &output, &dependencies);
         Some((output, dependencies))
     }
+}
+
+/// Whether text begins a pragma that it doesn't end. Each macro has a stack of its own.
+fn leaves_open(text: &[u8], (begin, end): &(&str, &str)) -> bool {
+    let begins = around(text, begin).map(|(before, after)| (before.len(), after, 1));
+    let ends = around(text, end).map(|(before, after)| (before.len(), after, -1));
+    let mut pragmas: Vec<_> = begins.chain(ends).collect();
+    pragmas.sort_by_key(|&(position, ..)| position);
+    let mut depths: HashMap<_, u32> = HashMap::new();
+    for (_, operand, change) in pragmas {
+        let name = words(operand).next().filter(|_| begin.ends_with("macro"));
+        let depth = depths.entry(name).or_default();
+        *depth = depth.saturating_add_signed(change);
+    }
+    depths.values().any(|&depth| depth > 0)
 }
 
 fn is_among(flag: &Flag, macros: &[String]) -> bool {

@@ -2,6 +2,7 @@
 //!
 //! `GPUOBJ_ROUNDS` asks for more rounds than the few that are run by default.
 
+use std::fs;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use fastrand::Rng;
@@ -48,8 +49,15 @@ fn piece(rng: &mut Rng) -> String {
         8 => format!("#pragma push_macro(\"{name}\")\n#undef {name}\n"),
         9 => format!("#pragma pop_macro(\"{name}\")\n"),
         _ => {
-            let value =
-                pick(rng, &["sizeof(__BASE_FILE__)", "sizeof(__FILE__)", "__INCLUDE_LEVEL__"]);
+            let value = pick(
+                rng,
+                &[
+                    "sizeof(__BASE_FILE__)",
+                    "sizeof(__FILE__)",
+                    "__builtin_strlen(__builtin_FILE())",
+                    "__INCLUDE_LEVEL__",
+                ],
+            );
             format!("{function} {{ return {value}; }}\n")
         }
     }
@@ -83,12 +91,12 @@ fn round(seed: u64) -> usize {
         true => (Language::OpenCl20, ""),
         false => (Language::Hip, "__attribute__((device, used))"),
     };
-    let header = format!(
+    let start = format!(
         "#define DEVICE {device}\n#define JOIN(a, b) a##b\n#define QUOTE(x) #x\n\
-         #define TEXT(x) QUOTE(x)\n{}#include <inner.h>\n{}",
-        pieces(rng, 2),
-        "// This makes it worth precompiling.\n".repeat(2000)
+         #define TEXT(x) QUOTE(x)\n{}#include <inner.h>\n",
+        pieces(rng, 2)
     );
+    let header = start.clone() + &"// This makes it worth precompiling.\n".repeat(2000);
     let cached = Machine::new();
     let uncached = Machine::new().with("AMD_COMGR_CACHE", "0");
     let precompiled = AtomicUsize::new(0);
@@ -116,8 +124,11 @@ fn round(seed: u64) -> usize {
         let off = compile(&uncached);
         let cold = compile(&cached);
         let warm = compile(&cached);
-        assert!(off.bytes == cold.bytes && off.bytes == warm.bytes, "seed {seed}: {job:?}");
-        assert!(warm.cached && warm.log == cold.log, "seed {seed}: {job:?}");
+        let inner =
+            ["first", "second"].map(|at| fs::read_to_string(cached.path(at).join("inner.h")).ok());
+        let case = format!("seed {seed}: {job:?}\n{start}\n{inner:?}\n{source}");
+        assert!(off.bytes == cold.bytes && off.bytes == warm.bytes, "{case}");
+        assert!(warm.cached && warm.log == cold.log, "{case}");
         if rng.u32(..3) == 0 {
             let folder = pick(rng, &["first", "second"]);
             cached.write(&format!("{folder}/inner.h"), format!("#pragma once\n{}", pieces(rng, 2)));
@@ -129,7 +140,7 @@ fn round(seed: u64) -> usize {
 #[test]
 #[ignore = "needs clang"]
 fn the_cache_and_the_precompiled_header_never_change_a_result() {
-    let rounds = std::env::var("GPUOBJ_ROUNDS").map_or(12, |rounds| rounds.parse().unwrap());
+    let rounds = std::env::var("GPUOBJ_ROUNDS").map_or(16, |rounds| rounds.parse().unwrap());
     let precompiled: usize = (0..rounds).map(round).sum();
     assert!(precompiled >= rounds as usize, "only {precompiled} compiles used the header");
 }

@@ -65,7 +65,10 @@ fn the_steps_lead_one_by_one_from_source_to_a_code_object() {
 #[test]
 #[ignore = "needs clang and device libraries"]
 fn the_libraries_follow_the_options() {
-    let machine = Machine::new();
+    Machine::both().iter().for_each(check_library_constants);
+}
+
+fn check_library_constants(machine: &Machine) {
     let source = b"extern constant int __oclc_ISA_version, __oclc_ABI_version, __oclc_wavefrontsize_log2;
         extern constant bool __oclc_finite_only_opt, __oclc_daz_opt;
         int f(void) { return __oclc_ISA_version; }  int g(void) { return __oclc_ABI_version; }

@@ -3,18 +3,14 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use anyhow::{Context, Result, bail};
 use gpuobj::{OutputFile, Source, pasted};
 use gpuobj_compile::{Compiler, Emit, Input, Job, Language};
 use gpuobj_target::TargetId;
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::flag;
 
 use crate::input::opener;
-use crate::output;
+use crate::{output, signals};
 
 /// Compile OpenCL, HIP, LLVM IR or assembly to a code object, with the installed clang and lld
 #[derive(clap::Args)]
@@ -102,13 +98,14 @@ impl Args {
         if self.verbose || self.save_temps {
             job = job.trace(&print_log);
         }
-        let result = until_interrupted(|interrupted| {
+        // The step kills clang and removes its temporary folder before a signal ends the command.
+        let result = signals::deferred(|interrupted| {
             let job = job.interrupted_by(interrupted);
             match emit {
                 Some(emit) => compiler.build(&job.target(targets[0]), &sources, emit),
                 None => compiler.fat_binary(&job, &sources, &targets),
             }
-        })?;
+        });
         print_log(result.as_ref().map_or_else(|error| error.log(), |compiled| &compiled.log));
 
         output.write_bytes(&result?.bytes)?;
@@ -132,12 +129,9 @@ impl Args {
 
     fn source<'a>(&self, path: &'a Path, file: &'a Source) -> Result<(Input<'a>, Language)> {
         let bytes = file.container.data();
-        // A pipe cannot be read again, and /dev/stdin means something else to clang.
-        let is_plain = path.is_file() && !path.starts_with("/dev") && !path.starts_with("/proc");
         let input = match &*file.name {
             "-" => Input::new("<stdin>", bytes),
-            _ if is_plain => Input::file(path, bytes),
-            name => Input::new(name, bytes),
+            name => Input::read_from(path, name, bytes),
         };
         if input.is_compiled() {
             return Ok((input, Language::LlvmIr));
@@ -164,25 +158,6 @@ pub(super) fn compiler() -> Compiler {
         output::warn(format_args!("AMD_COMGR_CACHE_POLICY: {setting} is not understood"));
     }
     compiler
-}
-
-/// Gives `work` a flag that Ctrl-C and SIGTERM set. The signal ends the command once the step has
-/// killed clang and removed its temporary folder.
-fn until_interrupted<T>(work: impl FnOnce(&AtomicBool) -> T) -> Result<T> {
-    let interrupted = Arc::new(AtomicBool::new(false));
-    let finished = Arc::new(AtomicBool::new(false));
-    let received = Arc::new(AtomicUsize::new(0));
-    for signal in [SIGINT, SIGTERM] {
-        flag::register_conditional_default(signal, finished.clone())?;
-        flag::register_usize(signal, received.clone(), signal as usize)?;
-        flag::register(signal, interrupted.clone())?;
-    }
-    let result = work(&interrupted);
-    finished.store(true, Ordering::SeqCst);
-    if interrupted.load(Ordering::SeqCst) {
-        signal_hook::low_level::emulate_default_handler(received.load(Ordering::SeqCst) as i32)?;
-    }
-    Ok(result)
 }
 
 /// Diagnostics quote the source, so they are escaped.
