@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use testkit::bench::{self, Cost};
 use testkit::{RunExt, inputs, llvm, tempdir};
@@ -20,8 +20,8 @@ pub fn run() {
     let dir = tempdir().unwrap();
     let bundles = |count| many_bundles(dir.path(), count);
     let kernels = |count| many_kernels(dir.path(), count);
-    let (bundles, kernels) = ([111, 1110].map(bundles), [2_000, 20_000].map(kernels));
-    scaling("kernels", "the bundles", &bundles);
+    scaling("kernels", "the bundles", &[111, 1110].map(bundles));
+    let kernels = [2_000, 20_000].map(kernels);
     for command in ["kernels", "symbols", "metadata"] {
         scaling(command, "the kernels in one object", &kernels);
     }
@@ -48,17 +48,21 @@ fn extract_and_read_notes(library: &Path) -> Cost {
 /// The most anonymous memory seen while the output is read. That leaves out the mapped input.
 fn peak_heap(mut command: Command) -> u64 {
     let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
-    let (mut output, status) =
-        (child.stdout.take().unwrap(), format!("/proc/{}/status", child.id()));
-    let (mut buffer, mut peak) = (vec![0; 64 << 10], 0);
+    let mut output = child.stdout.take().unwrap();
+    let mut buffer = vec![0; 64 << 10];
+    let mut peak = 0;
     while output.read(&mut buffer).unwrap() > 0 {
-        let status = fs::read_to_string(&status).unwrap();
-        let kilobytes =
-            status.split("RssAnon:").nth(1).and_then(|rest| rest.split_whitespace().next());
-        peak = peak.max(kilobytes.map_or(0, |text| text.parse().unwrap()));
+        peak = peak.max(heap_of(&child));
     }
     assert!(child.wait().unwrap().success());
-    peak * 1024
+    peak
+}
+
+/// The anonymous memory that a process has now, or 0 once it has ended.
+pub fn heap_of(child: &Child) -> u64 {
+    let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+    let kilobytes = status.split("RssAnon:").nth(1).and_then(|rest| rest.split_whitespace().next());
+    kilobytes.map_or(0, |text| text.parse::<u64>().unwrap() * 1024)
 }
 
 fn scaling(command: &str, what: &str, files: &[PathBuf; 2]) {

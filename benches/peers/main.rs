@@ -9,10 +9,12 @@ mod diff;
 mod disasm;
 mod inspect;
 mod intel;
+mod packages;
 mod symbolize;
 
 const GROUPS: &[(&str, fn())] = &[
     ("inspect", inspect::run),
+    ("packages", packages::run),
     ("decode", decode::run),
     ("disasm", disasm::run),
     ("symbolize", symbolize::run),

@@ -28,6 +28,7 @@ mod members;
 mod stream;
 mod tar;
 mod wheel;
+mod window;
 mod zip;
 
 pub use members::{Member, Members};

@@ -8,10 +8,10 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use gpuobj_object::{Bytes, Container, Error, ErrorKind, References, Result};
 use sha2::{Digest, Sha256};
 use zip::ZipWriter;
-use zip::write::StreamWriter;
 
 use crate::limits::Allowance;
 use crate::members::{Kind, Member};
+use crate::window::Window;
 use crate::zip::{Zip, damaged};
 
 /// A member's new bytes, in pieces.
@@ -52,12 +52,14 @@ impl Wheel {
     /// they are stored. `RECORD` comes last, since it has the hashes of the new ones.
     pub fn write<E: From<Error>>(
         mut self,
-        output: impl Write,
+        mut output: impl Write,
         mut replace: impl FnMut(&Member) -> Result<Option<Replacement>, E>,
     ) -> Result<(), E> {
-        let mut writer = ZipWriter::new_stream(output);
+        let window = Window::default();
+        let mut writer = ZipWriter::new(&window);
         let mut rows = HashMap::new();
         for index in (0..self.zip.archive.len()).filter(|&index| index != self.record_index) {
+            let settled = window.end();
             let path = self.zip.name(index);
             let data = self.zip.read(index, &mut self.allowance, Container::may_start_with)?;
             let member = data.map(|data| {
@@ -74,11 +76,14 @@ impl Wheel {
                     writer.raw_copy_file(stored).map_err(unwritable)?;
                 }
             }
+            // Starting this member has finished the one before it.
+            window.release(settled, &mut output).map_err(Error::from)?;
         }
         let record = self.zip.read(self.record_index, &mut self.allowance, |_| true)?;
         let record = updated_record(&record.unwrap_or_default(), rows)?;
         add(&mut writer, &mut self.zip, self.record_index, &[record.into()])?;
-        writer.finish().map_err(unwritable)?.flush().map_err(Error::from)?;
+        writer.finish().map_err(unwritable)?;
+        window.release(window.end(), &mut output).map_err(Error::from)?;
         Ok(())
     }
 }
@@ -88,8 +93,8 @@ fn unwritable(error: zip::result::ZipError) -> Error {
 }
 
 /// Adds a member with the name, time, permissions and compression of an old one.
-fn add<W: Write>(
-    writer: &mut ZipWriter<StreamWriter<W>>,
+fn add(
+    writer: &mut ZipWriter<&Window>,
     old: &mut Zip,
     index: usize,
     pieces: &[Bytes],

@@ -1,6 +1,6 @@
 //! Notes.
 
-use object::elf::{PT_NOTE, SHT_NOTE};
+use object::elf::{EM_AMDGPU, PT_NOTE, SHT_NOTE};
 
 use super::Elf;
 use crate::Result;
@@ -34,7 +34,9 @@ impl Elf {
         for (offset, size, alignment) in areas {
             let area = &self.data[span(&self.data, offset, size, "the notes")?];
             budget.spend(area.len().saturating_mul(size_of::<Note<'_>>() / 12))?;
-            read_notes(area, offset, if alignment == 8 { 8 } else { 4 }, &mut notes)
+            // AMD's notes are aligned to 4, though its oldest code objects put them in a section of 8.
+            let alignment = if alignment == 8 && self.machine() != EM_AMDGPU { 8 } else { 4 };
+            read_notes(area, offset, alignment, &mut notes)
                 .map_err(|error| error.shifted(offset))?;
         }
         Ok(notes)
