@@ -109,7 +109,7 @@ impl<'p> Demands<'p> {
                     Some(callee) if callee.id != kernel.id => "a function that the kernel calls",
                     _ => "the kernel",
                 };
-                let Limit { count, directive, base } = limit;
+                let Limit { count, directive, base, step } = limit;
                 report.findings.push(Finding {
                     rule: Rule::RegisterOutOfRange,
                     severity: Severity::Error,
@@ -118,7 +118,7 @@ impl<'p> Demands<'p> {
                     message: format!(
                         "{user} uses {prefix}{number}, but its descriptor allocates {count} {plural}; \
                          raise {directive} to {}",
-                        base + number + 1
+                        (base + number + 1).next_multiple_of(step)
                     ),
                     cause: None,
                 });
@@ -157,19 +157,24 @@ impl<'p> Demands<'p> {
         }
         let total = descriptor.reserved_vgprs()? + shared * SHARED_GRANULE;
         let vgprs = match first_agpr {
-            Some(count) if uses_agprs && count < total => {
-                Limit { count, directive: ".amdhsa_accum_offset", base: 0 }
-            }
-            _ => Limit { count: total, directive: NEXT_VGPR, base: 0 },
+            Some(count) if uses_agprs && count < total => Limit {
+                count,
+                directive: ".amdhsa_accum_offset",
+                base: 0,
+                step: ACCUMULATOR_GRANULE,
+            },
+            _ => Limit { count: total, directive: NEXT_VGPR, base: 0, step: 1 },
         };
         let base = first_agpr.unwrap_or(0);
-        let agprs = Limit { count: total.saturating_sub(base), directive: NEXT_VGPR, base };
+        let agprs =
+            Limit { count: total.saturating_sub(base), directive: NEXT_VGPR, base, step: 1 };
         let block =
             if self.program.processor().generation() >= Generation::Gfx8 { SGPR_BLOCK } else { 1 };
         let sgprs = descriptor.reserved_sgprs().map(|count| Limit {
             count: count.next_multiple_of(block),
             directive: ".amdhsa_next_free_sgpr",
             base: 0,
+            step: 1,
         });
         Some([Some(vgprs), Some(agprs), sgprs])
     }
@@ -181,4 +186,6 @@ struct Limit {
     /// The directive that sets it, and what that counts before the file's first register.
     directive: &'static str,
     base: u32,
+    /// The directive takes only multiples of this.
+    step: u32,
 }

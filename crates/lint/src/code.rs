@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use gpuobj_analysis::model::{BasicBlock, Function, InstId, RoutineKind};
-use gpuobj_isa::{Access, Family, Flow, Instruction, Memory, RegisterFile, RegisterId, VgprBanks};
+use gpuobj_isa::{Access, Family, Flow, Memory, RegisterFile, RegisterId, VgprBanks};
 
 use crate::hazard;
 
@@ -25,6 +25,7 @@ pub struct Op {
     accesses: Range<u32>,
     pub memory: Option<Memory>,
     pub is_call: bool,
+    pub signals_barrier: bool,
     /// Whether it has a wait of its own, which comes before it reads its operands.
     pub waits_first: bool,
     pub hazards: hazard::Profile,
@@ -57,8 +58,11 @@ impl Code {
                     "s_set_gpr_idx_off" => false,
                     _ => is_indexing,
                 };
-                let is_named = |access: &&Access| access.first.index() >= RegisterId::SCALAR.end;
-                self.accesses.extend(effects.accesses().iter().filter(is_named));
+                let direct = direct_operand(instruction.mnemonic());
+                let is_known = |access: &&Access| {
+                    access.first.index() >= RegisterId::SCALAR.end || access.operand == direct
+                };
+                self.accesses.extend(effects.accesses().iter().filter(is_known));
             } else {
                 self.accesses.extend_from_slice(effects.accesses());
             }
@@ -66,6 +70,8 @@ impl Code {
                 accesses: first..self.accesses.len() as u32,
                 memory: effects.memory(),
                 is_call: matches!(instruction.flow(), Flow::Call | Flow::IndirectCall),
+                signals_barrier: matches!(instruction.family(), Family::Sopp | Family::Sop1)
+                    && matches!(instruction.mnemonic(), "s_barrier" | "s_barrier_signal"),
                 waits_first: instruction.family() == Family::Vinterp,
                 hazards: profiler.profile(inst.bytes, instruction, &effects),
             });
@@ -84,28 +90,18 @@ impl Code {
     }
 }
 
+/// The operand of an indexed move that `m0` is not added to.
+fn direct_operand(mnemonic: &str) -> Option<u8> {
+    match mnemonic.split('_').nth(1) {
+        Some("movrels") => Some(0),
+        Some("movreld") => Some(1),
+        _ => None,
+    }
+}
+
 /// The registers that two runs share.
 pub fn shared(a: Range<usize>, b: Range<usize>) -> Range<usize> {
     a.start.max(b.start)..a.end.min(b.end)
-}
-
-/// The registers of an access that the instruction really uses. A packed 32-bit operation names a pair,
-/// but `op_sel` may take both of its inputs from one register.
-pub fn used(instruction: &Instruction, access: &Access) -> Range<usize> {
-    let all = access.indexes();
-    let (true, Some(operand @ 1..), 2) =
-        (instruction.mnemonic().starts_with("v_pk_"), access.operand, access.count)
-    else {
-        return all;
-    };
-    let selection = |name, default: i64| {
-        let modifier = instruction.modifiers().find(|modifier| modifier.name == name);
-        (modifier.map_or(default, |modifier| modifier.value) >> (operand - 1) & 1) as usize
-    };
-    let low = selection("op_sel", 0);
-    let high =
-        if instruction.mnemonic() == "v_pk_mov_b32" { low } else { selection("op_sel_hi", 7) };
-    all.start + low.min(high)..all.start + low.max(high) + 1
 }
 
 /// A run of registers as assembly writes it: `v4`, `s[0:3]` or `vcc`.

@@ -18,10 +18,13 @@
 //! ```
 
 mod allocation;
+mod barrier;
 mod code;
 mod finding;
 mod hazard;
 mod missing_wait;
+mod selection;
+mod tally;
 
 use std::collections::BTreeSet;
 use std::convert::Infallible;
@@ -32,6 +35,7 @@ use gpuobj_analysis::parallel;
 use allocation::Demands;
 use code::Code;
 pub use finding::{Finding, Gap, Rule, Severity, UnknownRule};
+use tally::Tally;
 
 /// What the rules found in one code object.
 #[derive(Clone, Debug, Default)]
@@ -50,8 +54,7 @@ pub struct Report {
 /// What one function gives.
 struct Checked {
     routine: RoutineId,
-    findings: Vec<Finding>,
-    hazards: hazard::Found,
+    tally: Tally,
     demand: allocation::Demand,
     callees: Vec<RoutineId>,
     gaps: BTreeSet<Gap>,
@@ -61,7 +64,7 @@ struct Checked {
 pub fn check(program: &Program, is_chosen: impl Fn(&Routine) -> bool) -> Report {
     let table = hazard::Table::new(program);
     let mut report = Report { checks_hazards: !table.is_empty(), ..Report::default() };
-    let mut hazards = hazard::Found::default();
+    let mut tally = Tally::default();
     let mut demands = Demands::new(program);
 
     let is_wanted = |routine: &Routine| routine.kind != RoutineKind::Padding && is_chosen(routine);
@@ -81,15 +84,14 @@ pub fn check(program: &Program, is_chosen: impl Fn(&Routine) -> bool) -> Report 
                 let callees = checked.callees.iter();
                 next.extend(callees.filter(|&&id| !std::mem::replace(&mut is_taken[id], true)));
                 demands.add(checked.routine, checked.demand, &checked.callees);
-                hazards.merge(checked.hazards);
-                report.findings.extend(checked.findings);
+                tally.merge(checked.tally);
                 report.gaps.extend(checked.gaps.into_iter().map(|gap| (checked.routine, gap)));
                 report.functions += 1;
             }
             Ok::<(), Infallible>(())
         });
     }
-    report.findings.extend(hazards.into_findings());
+    report.findings = tally.into_findings();
     demands.check(&mut report);
     report.findings.sort_by_key(|finding| (finding.address, finding.routine, finding.rule));
     report.gaps.sort();
@@ -119,14 +121,14 @@ fn check_function(function: &Function, table: &hazard::Table, code: &mut Code) -
     callees.sort();
     callees.dedup();
 
-    let (findings, is_complete) = missing_wait::check(function, code);
-    if !is_complete {
+    let mut tally = Tally::default();
+    table.check(function, code, &mut tally);
+    if !missing_wait::check(function, code, &mut tally) {
         gaps.insert(Gap::TooManyLoads);
     }
     Checked {
         routine: function.routine().id,
-        findings,
-        hazards: table.check(function, code),
+        tally,
         demand: allocation::Demand::of(function, code),
         callees,
         gaps,

@@ -8,7 +8,8 @@ use gpuobj_isa::{Access, Flow, Instruction, Operation, Role, Space, VgprBanks};
 use gpuobj_target::Generation;
 
 use crate::code::{self, Code};
-use crate::{Finding, Rule, Severity};
+use crate::tally::Tally;
+use crate::{Finding, Rule, Severity, barrier, selection};
 
 /// How many of a callee's first instructions are searched for the wait that it should start with.
 const PROLOGUE: usize = 64;
@@ -17,23 +18,26 @@ struct Checker<'a> {
     function: &'a Function<'a>,
     code: &'a Code,
     generation: Generation,
-    findings: Vec<Finding>,
+    tally: &'a mut Tally,
     /// The loads that have a finding. One each is enough.
     reported: HashSet<InstId>,
 }
 
-/// The findings, and whether every load could be followed.
-pub fn check(function: &Function, code: &Code) -> (Vec<Finding>, bool) {
-    let waits = Waits::of_loads(function);
+/// Tells whether every load could be followed.
+pub fn check(function: &Function, code: &Code, tally: &mut Tally) -> bool {
+    let barriers = barrier::find(function, code);
+    let waits = Waits::of_loads(function, !barriers.is_empty());
     let generation = function.program().processor().generation();
-    let mut checker =
-        Checker { function, code, generation, findings: Vec::new(), reported: HashSet::new() };
+    let mut checker = Checker { function, code, generation, tally, reported: HashSet::new() };
     let mut is_complete = true;
     for block in function.blocks().iter().filter(|block| code.is_code(block)) {
         let mut cursor = waits.cursor(block.id);
         for inst in block.insts.iter() {
             if !cursor.is_idle() {
                 checker.check_inst(inst, &mut cursor);
+            }
+            if code.ops[inst].signals_barrier && barriers.binary_search(&inst).is_ok() {
+                barrier::check(function, inst, &cursor, checker.tally);
             }
             cursor.pass(inst);
         }
@@ -42,11 +46,11 @@ pub fn check(function: &Function, code: &Code) -> (Vec<Finding>, bool) {
         }
         is_complete &= !cursor.has_overflowed();
     }
-    (checker.findings, is_complete)
+    is_complete
 }
 
 /// The weakest wait that covers some accesses.
-fn covering(loads: impl IntoIterator<Item = Outstanding>) -> Wait {
+pub fn covering(loads: impl IntoIterator<Item = Outstanding>) -> Wait {
     loads.into_iter().fold(Wait::NONE, |wait, load| wait.and(load.counter, load.later))
 }
 
@@ -90,15 +94,15 @@ impl Checker<'_> {
         instruction: &Instruction,
         accesses: &[Access],
     ) -> Vec<Conflict> {
-        // With true16, an operand that is shown as a whole register may be only one half of it.
-        let mnemonic = instruction.mnemonic();
-        let may_use_half = self.generation >= Generation::Gfx11
-            && (mnemonic.contains("16") || mnemonic.ends_with("_b8"));
         let mut conflicts = cursor.conflicts(inst, accesses);
         conflicts.retain(|Conflict { result, access, .. }| {
-            let is_unsure = may_use_half && result.half.is_some() && access.half.is_none();
-            !is_unsure
-                && !code::shared(code::used(instruction, access), result.indexes()).is_empty()
+            // Before gfx11, compilers wait for both halves of a register at once.
+            let is_other_half = self.generation >= Generation::Gfx11
+                && result
+                    .half
+                    .is_some_and(|half| !selection::surely_uses(instruction, access, half));
+            let used = selection::registers(instruction, access);
+            !is_other_half && !code::shared(used, result.indexes()).is_empty()
         });
         conflicts
     }
@@ -111,8 +115,10 @@ impl Checker<'_> {
         instruction: &Instruction,
         conflicts: &[Conflict],
     ) -> Option<Wait> {
-        let Conflict { load, result, access } = conflicts.iter().min_by_key(|c| c.load.later)?;
-        let registers = code::name(code::shared(code::used(instruction, access), result.indexes()));
+        let Conflict { load, result, access } =
+            conflicts.iter().min_by_key(|it| (it.load.later, it.access.role != Role::Read))?;
+        let registers =
+            code::name(code::shared(selection::registers(instruction, access), result.indexes()));
         let verb =
             if matches!(access.role, Role::Write | Role::Merge) { "overwrites" } else { "reads" };
         let wait = covering(conflicts.iter().map(|conflict| conflict.load));
@@ -180,7 +186,7 @@ impl Checker<'_> {
         let loader = code::mnemonic(self.function, load);
         let cause = self.function.address(load);
         let wait = wait.assembly(self.generation);
-        self.findings.push(Finding {
+        self.tally.error(Finding {
             rule: Rule::MissingWait,
             severity: Severity::Error,
             routine: self.function.routine().id,

@@ -33,7 +33,7 @@ pub enum Counter {
 impl Counter {
     const ALL: [Self; 9] = {
         use Counter::*;
-        [Load, Store, Sample, Bvh, Export, Lds, Scalar, Async, Tensor]
+        [Load, Sample, Bvh, Export, Lds, Scalar, Async, Tensor, Store]
     };
 
     /// Its name in the assembly of a generation.
@@ -54,8 +54,8 @@ impl Counter {
         }
     }
 
-    /// The greatest count that a wait can name. Compilers write it to mean no wait at all.
-    fn limit(self, generation: Generation) -> u8 {
+    /// The most accesses that it can count.
+    pub(super) fn limit(self, generation: Generation) -> u8 {
         let [vm, _, lgkm] = wait_counts(u32::MAX, generation).map(|(count, _)| count as u8);
         match self {
             Self::Load => vm,
@@ -128,15 +128,18 @@ impl Wait {
     pub fn assembly(self, generation: Generation) -> impl fmt::Display {
         fmt::from_fn(move |f| {
             let mut is_first = true;
+            // Before gfx12 the stores have an instruction of their own, so they go last.
             for counter in Counter::ALL {
                 let Some(count) = self.count(counter) else { continue };
-                let count = count.min(counter.limit(generation) - 1);
                 let name = counter.name(generation);
-                match (generation >= Generation::Gfx12, is_first) {
-                    (true, true) => write!(f, "s_wait_{name} {count:#x}")?,
-                    (true, false) => write!(f, "; s_wait_{name} {count:#x}")?,
-                    (false, true) => write!(f, "s_waitcnt {name}({count})")?,
-                    (false, false) => write!(f, " {name}({count})")?,
+                let gap = if is_first { "" } else { "; " };
+                match counter {
+                    _ if generation >= Generation::Gfx12 => {
+                        write!(f, "{gap}s_wait_{name} {count:#x}")?
+                    }
+                    Counter::Store => write!(f, "{gap}s_waitcnt_{name} null, {count:#x}")?,
+                    _ if is_first => write!(f, "s_waitcnt {name}({count})")?,
+                    _ => write!(f, " {name}({count})")?,
                 }
                 is_first = false;
             }

@@ -117,8 +117,9 @@ impl Cursor<'_> {
         };
         let mut conflicts = Vec::new();
         for pending in &self.state.pending {
-            let writes_later = own_queues.contains(&Some(pending.queue))
-                && pending.queue.writes_in_order(waits.counting.generation);
+            // LLVM 22 doesn't rely on this from gfx12, but ROCm 6.4's compiler does.
+            let writes_later =
+                own_queues.contains(&Some(pending.queue)) && pending.queue.is_ordered();
             for &result in waits.results(pending.event) {
                 let clashing = accesses.iter().filter(|access| {
                     let is_safe = writes_later && matches!(access.role, Role::Write | Role::Merge);
@@ -129,6 +130,11 @@ impl Cursor<'_> {
             }
         }
         conflicts
+    }
+
+    /// The outstanding accesses, once for each of their counters.
+    pub fn outstanding(&self) -> impl Iterator<Item = Outstanding> {
+        self.state.pending.iter().map(|pending| self.waits.describe(pending))
     }
 
     /// The outstanding accesses that write a register, once for each of their counters.

@@ -50,8 +50,7 @@ use crate::model::{BlockId, Function, Inst, InstId};
 pub struct Waits<'f> {
     function: &'f Function<'f>,
     counting: Counting,
-    /// Whether accesses that write neither a register nor LDS are followed too.
-    follows_stores: bool,
+    stores: Stores,
     /// The instructions that matter to a counter, in order.
     events: Vec<Event>,
     /// The registers that the events write.
@@ -74,6 +73,14 @@ pub struct Outstanding {
     pub later: u8,
 }
 
+/// Which are followed of the accesses that load neither a register nor LDS.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stores {
+    All,
+    WhileThereIsRoom,
+    None,
+}
+
 struct Event {
     inst: InstId,
     action: Action,
@@ -93,20 +100,23 @@ enum Action {
 impl<'f> Waits<'f> {
     /// Follows all of a function's accesses, in time that is about linear in its size.
     pub fn new(function: &'f Function<'f>) -> Self {
-        Self::following(function, true)
+        Self::following(function, Stores::All)
     }
 
-    /// Follows only the accesses that write a register or LDS, which is faster.
+    /// Follows all accesses that load a register or LDS, and a few of the others or none. That is faster.
     #[doc(hidden)]
-    pub fn of_loads(function: &'f Function<'f>) -> Self {
-        Self::following(function, false)
+    pub fn of_loads(function: &'f Function<'f>, with_some_stores: bool) -> Self {
+        Self::following(
+            function,
+            if with_some_stores { Stores::WhileThereIsRoom } else { Stores::None },
+        )
     }
 
-    fn following(function: &'f Function<'f>, follows_stores: bool) -> Self {
+    fn following(function: &'f Function<'f>, stores: Stores) -> Self {
         let mut waits = Self {
             function,
             counting: counting(function),
-            follows_stores,
+            stores,
             events: Vec::new(),
             results: Vec::new(),
             starts: Vec::with_capacity(function.blocks().len()),
@@ -192,16 +202,16 @@ impl<'f> Waits<'f> {
     fn apply(&self, index: usize, state: &mut State) {
         match &self.events[index].action {
             Action::Begin { queues, memory, results } => {
-                let is_followed =
-                    self.follows_stores || !results.is_empty() || self.fills_lds(index as u32);
+                let is_load = !results.is_empty() || self.fills_lds(index as u32);
+                let is_optional = !is_load && self.stores != Stores::All;
                 state.lds_has_data |= memory.is_some_and(|memory| {
                     matches!(memory.space, Space::Lds | Space::Flat)
                         && matches!(memory.operation, Operation::Store | Operation::Atomic)
                 });
                 for &queue in queues.iter().flatten() {
-                    state.age(queue);
-                    if is_followed {
-                        state.insert(Pending { event: index as u32, queue, age: 0 });
+                    state.age(queue, self.counting.generation);
+                    if is_load || self.stores != Stores::None {
+                        state.insert(Pending { event: index as u32, queue, age: 0, is_optional });
                     }
                 }
             }

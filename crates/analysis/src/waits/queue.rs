@@ -52,13 +52,6 @@ impl Queue {
             Self::Tensor => Counter::Tensor,
         }
     }
-
-    /// Whether a later access of the queue also writes its registers later. From gfx12, vector loads
-    /// are counted in order but may write in another.
-    pub fn writes_in_order(self, generation: Generation) -> bool {
-        let is_vector = matches!(self, Self::Load | Self::Sample | Self::Bvh);
-        self.is_ordered() && !(is_vector && generation >= Generation::Gfx12)
-    }
 }
 
 impl Counting {

@@ -5,9 +5,6 @@ use gpuobj_target::Generation;
 use super::Wait;
 use super::queue::Queue;
 
-/// No counter counts beyond this, so an access with as many behind it has finished.
-const OLDEST: u8 = 64;
-
 /// The most accesses that are followed at once, which keeps time and memory linear.
 pub(super) const CAPACITY: usize = 256;
 
@@ -20,6 +17,8 @@ pub(super) struct Pending {
     /// The fewest accesses that have joined its queue after it, on any path. In a queue that has no
     /// order it stays 0. A wait covers the access if it lets no more than this many remain.
     pub age: u8,
+    /// Whether it may be left out in silence, to leave room for others.
+    pub is_optional: bool,
 }
 
 impl Pending {
@@ -43,12 +42,14 @@ pub(super) struct State {
 }
 
 impl State {
-    /// Makes the accesses that are in a queue older by one.
-    pub fn age(&mut self, queue: Queue) {
+    /// Makes the accesses that are in a queue older by one. The wave stalls while a counter is full,
+    /// so an access that has a counter's worth behind it has finished.
+    pub fn age(&mut self, queue: Queue, generation: Generation) {
         if queue.is_ordered() {
+            let limit = queue.counter(generation).limit(generation);
             self.pending.retain_mut(|pending| {
                 pending.age += u8::from(pending.queue == queue);
-                pending.age < OLDEST
+                pending.queue != queue || pending.age < limit
             });
         }
     }
@@ -58,6 +59,7 @@ impl State {
         match self.pending.binary_search_by_key(&new.key(), Pending::key) {
             Ok(place) if self.pending[place].age <= new.age => return false,
             Ok(place) => self.pending[place].age = new.age,
+            Err(_) if new.is_optional && self.pending.len() >= CAPACITY / 8 => return false,
             Err(_) if self.pending.len() >= CAPACITY => {
                 return !std::mem::replace(&mut self.has_overflowed, true);
             }

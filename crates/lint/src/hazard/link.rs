@@ -9,6 +9,7 @@ use super::leading_bits;
 use super::rows::{Link, Part, Row};
 use super::traits::{self, DOT, MATRIX, TAKES_MASK, is_vector};
 use crate::code::{self, Code};
+use crate::selection;
 
 /// What ties two instructions.
 pub enum Tie {
@@ -41,6 +42,9 @@ impl Part {
             // An opcode that accumulates in its result has no operand for the addend.
             let is_addend =
                 || access.operand == Some(if accesses[0].role == Role::Modify { 0 } else { 3 });
+            let is_carry = || code.ops[inst].hazards.traits & TAKES_MASK != 0 && access.count == 2;
+            let is_first_input =
+                || accesses.iter().find(|it| it.role == Role::Read) == Some(access);
             match self {
                 Self::VectorResults => access.is_written() && is_vector(access),
                 Self::ScalarResults => access.is_written() && !is_vector(access),
@@ -49,10 +53,10 @@ impl Part {
                 Self::Masks => {
                     is_input && matches!(access.first, RegisterId::VCC_LO | RegisterId::EXEC_LO)
                 }
-                Self::Constants => {
-                    let takes_mask = code.ops[inst].hazards.traits & TAKES_MASK != 0;
-                    is_input && !(takes_mask && access.count == 2)
-                }
+                Self::Constants => is_input && !is_carry(),
+                Self::Carry => is_input && is_carry(),
+                Self::Permuted => is_first_input(),
+                Self::Unpermuted => is_input && !is_first_input(),
                 Self::Lane => access.operand == Some(2),
                 Self::Addend => is_addend(),
                 Self::Factors => is_input && !is_addend(),
@@ -96,9 +100,12 @@ pub fn find(
                 _ => true,
             };
             // LLVM's conventions go by the registers that are named.
-            let used = if row.is_convention { b.indexes() } else { code::used(&instruction, b) };
+            let used =
+                if row.is_convention { b.indexes() } else { selection::registers(&instruction, b) };
             let indexes = code::shared(a.indexes(), used);
-            if is_tied && !indexes.is_empty() {
+            let is_replaced =
+                || ours.is_result() && is_rewritten(function, code, first, second, &indexes);
+            if is_tied && !indexes.is_empty() && (row.is_convention || !is_replaced()) {
                 return Some(Tie::Registers {
                     indexes,
                     writes: [ours.is_result(), theirs.is_result()],
@@ -107,6 +114,27 @@ pub fn find(
         }
     }
     None
+}
+
+/// Whether an instruction between the two gives the registers a new value, as far as their blocks show.
+fn is_rewritten(
+    function: &Function,
+    code: &Code,
+    first: InstId,
+    second: InstId,
+    indexes: &Range<usize>,
+) -> bool {
+    /// No row reaches further.
+    const REACH: usize = 20;
+    let start =
+        function.block_of(second).insts.start.index().max(second.index().saturating_sub(REACH));
+    let end = function.block_of(first).insts.end.index().min(first.index() + REACH);
+    let after_first = (first.index() + 1..end).take_while(|&index| index != second.index());
+    let before_second = (start..second.index()).rev().take_while(|&index| index != first.index());
+    let mut accesses =
+        after_first.chain(before_second).flat_map(|index| code.accesses(InstId::new(index)));
+    accesses
+        .any(|it| it.role == Role::Write && code::shared(it.indexes(), indexes.clone()) == *indexes)
 }
 
 fn stem(mnemonic: &str) -> &str {

@@ -14,7 +14,7 @@ pub struct Row {
     pub link: Link,
     /// By the first instruction's passes: 2, 4, 8 and 16. They are all the same unless it is a matrix product.
     pub wait_states: [u8; 4],
-    /// Whether only LLVM asks for them. See [`super::Found`].
+    /// Whether only LLVM asks for them. See [`crate::tally`].
     pub is_convention: bool,
 }
 
@@ -83,6 +83,12 @@ pub enum Part {
     Masks,
     /// The operands that it reads, but for a carry or a mask of lanes.
     Constants,
+    /// That carry or mask.
+    Carry,
+    /// The first input, which DPP takes from other lanes.
+    Permuted,
+    /// The other inputs.
+    Unpermuted,
     /// The third operand, which selects a lane.
     Lane,
     /// What a product is added to.
@@ -137,6 +143,7 @@ pub const ROWS: &[Row] = &[
     row(ALL, is(SETVSKIP), is(GETREG | NAMES_MODE), Always, 2),
     row(ALL, is(SETREG | NAMES_TRAP_STATUS), is(RFE), Always, 1),
     row(ALL, is(SALU | WRITES_M0), is(READS_M0_EARLY), Always, 1),
+    convention(row(ALL, is(SALU | WRITES_M0), is(BUFFER_TO_LDS), Always, 1)),
 
     // Vector arithmetic that writes scalar registers.
     row(ALL, WRITES_SCALAR, is(VMEM), Overlap(ScalarResults, Inputs), 5),
@@ -145,12 +152,13 @@ pub const ROWS: &[Row] = &[
     row(ALL, is(VALU), is(TAKES_ZERO_FLAG), Overlap(ScalarResults, Masks), 5),
     row(ALL, COMPARES_TO_EXEC, is(DPP), Always, 5),
     row(FROM_CDNA3, is(VALU), is(VALU), Overlap(ScalarResults, Constants), 2),
-    convention(row(FROM_CDNA3, WRITES_SCALAR, is(TAKES_MASK), Overlap(ScalarResults, Inputs), 2)),
+    convention(row(FROM_CDNA3, WRITES_SCALAR, is(TAKES_MASK), Overlap(ScalarResults, Carry), 2)),
     row(FROM_CDNA3, COMPARES_TO_EXEC, is(LANE_ACCESS), Always, 4),
     row(CDNA4, COMPARES_TO_EXEC, is(PERMLANE), Always, 4),
 
     // Results that are not forwarded.
-    row(ALL, is(VALU), is(DPP), READ, 2),
+    row(ALL, is(VALU), is(DPP), Overlap(VectorResults, Permuted), 2),
+    convention(row(ALL, is(VALU), is(DPP), Overlap(VectorResults, Unpermuted), 2)),
     convention(row(ALL, is(VALU), is(DPP), OVERWRITTEN, 2)),
     row(FROM_CDNA3, is(VALU), is(READS_LANE), READ, 1),
     row(CDNA4, is(VALU), is(PERMLANE), READ, 2),

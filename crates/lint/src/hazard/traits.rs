@@ -52,10 +52,14 @@ traits! { 0;
     VMEM
     /// Those, LDS and exports.
     MOVES_VGPRS
+    /// Scalar memory.
+    SMEM
     /// It sends more than two registers to memory, and takes no offset from an SGPR.
     WIDE_STORE
     /// It reads `m0` earlier than arithmetic does.
     READS_M0_EARLY
+    /// A buffer load to LDS, which the ISA guides don't count among those.
+    BUFFER_TO_LDS
     SETREG
     GETREG
     SETVSKIP
@@ -128,9 +132,13 @@ fn memory(instruction: &Instruction, effects: &Effects) -> Traits {
     let accesses = effects.accesses();
     let takes_m0 = accesses.iter().any(|it| it.first == RegisterId::M0 && it.operand.is_none());
     let is_counter = || matches!(instruction.mnemonic(), "ds_append" | "ds_consume");
-    let early = if takes_m0 && !is_counter() { READS_M0_EARLY } else { 0 };
+    let early = match (memory.space, memory.operation) {
+        (Space::Buffer, Operation::LoadToLds) => BUFFER_TO_LDS,
+        _ if takes_m0 && !is_counter() => READS_M0_EARLY,
+        _ => 0,
+    };
     match memory.space {
-        Space::Scalar => 0,
+        Space::Scalar => SMEM,
         Space::Lds => MOVES_VGPRS | early,
         space => {
             const BUFFER_OFFSET: Option<u8> = Some(3);
