@@ -184,7 +184,7 @@ fn what_cannot_be_followed_is_counted() {
     module.kernel("jump", "s_setpc_b64 s[4:5]");
     module.kernel("call", "s_swappc_b64 s[30:31], s[4:5]");
     module.kernel("indexed", "v_movrels_b32 v0, v1");
-    module.kernel("many", &"s_cbranch_scc0 1f; ds_read_b32 v1, v0; 1: s_nop 0; ".repeat(300));
+    module.kernel("many", &"s_cbranch_scc0 1f; ds_read_b32 v1, v0; 1: s_nop 0; ".repeat(600));
     module.kernel("plain", "s_nop 0");
     let (_, coverage) = module.lint();
     let gaps: Vec<_> = coverage.gaps.iter().map(|(&gap, &(count, _))| (gap, count)).collect();

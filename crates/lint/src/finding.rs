@@ -164,7 +164,7 @@ impl fmt::Display for Gap {
             Self::UnknownBranch => "branches whose target is not known",
             Self::UnknownCall => "calls whose target is not known",
             Self::IndexedRegisters => "registers that m0 chooses",
-            Self::TooManyLoads => "more than 256 loads outstanding at once",
+            Self::TooManyLoads => "more than 512 loads outstanding at once",
             Self::DynamicRegisters => "VGPRs that are allocated as it runs",
         })
     }

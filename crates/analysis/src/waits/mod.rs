@@ -298,7 +298,7 @@ impl<'f> Waits<'f> {
         })
     }
 
-    /// Whether every access could be followed. More than 256 at one place can't.
+    /// Whether every access could be followed. More than 512 at one place can't.
     pub fn is_complete(&self) -> bool {
         self.starts.iter().all(|(_, state)| !state.has_overflowed)
     }

@@ -6,7 +6,7 @@ use super::Wait;
 use super::queue::Queue;
 
 /// The most accesses that are followed at once, which keeps time and memory linear.
-pub(super) const CAPACITY: usize = 256;
+pub(super) const CAPACITY: usize = 512;
 
 /// One access, in one of its queues.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,7 +59,7 @@ impl State {
         match self.pending.binary_search_by_key(&new.key(), Pending::key) {
             Ok(place) if self.pending[place].age <= new.age => return false,
             Ok(place) => self.pending[place].age = new.age,
-            Err(_) if new.is_optional && self.pending.len() >= CAPACITY / 8 => return false,
+            Err(_) if new.is_optional && self.pending.len() >= CAPACITY / 16 => return false,
             Err(_) if self.pending.len() >= CAPACITY => {
                 return !std::mem::replace(&mut self.has_overflowed, true);
             }
