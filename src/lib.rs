@@ -21,11 +21,13 @@
 
 pub mod cfg;
 pub mod check;
+pub mod core;
 pub mod decode;
 pub mod diff;
 pub mod disasm;
 mod error;
 mod extract;
+pub mod fault;
 mod hex;
 mod input;
 pub mod kernels;
@@ -38,6 +40,7 @@ mod output_file;
 #[doc(hidden)]
 pub mod pasted;
 pub mod prune;
+pub mod registers;
 mod sink;
 pub mod size;
 pub mod symbolize;
@@ -45,6 +48,7 @@ pub mod symbols;
 pub mod targets;
 #[doc(hidden)]
 pub mod text;
+pub mod visa;
 
 pub use gpuobj_analysis as analysis;
 pub use gpuobj_cuda as cuda;

@@ -1,7 +1,16 @@
-//! `core` and `registers`.
+//! `core`, `fault` and `registers`.
 
 #[path = "../crates/debug/tests/debug/synthetic.rs"]
 mod synthetic;
+
+#[path = "debug/dumps.rs"]
+mod dumps;
+#[path = "debug/emulator.rs"]
+mod emulator;
+#[path = "debug/logs.rs"]
+mod logs;
+#[path = "debug/stacks.rs"]
+mod stacks;
 
 use std::fs;
 use std::path::{Path, PathBuf};

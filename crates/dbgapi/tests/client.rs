@@ -35,11 +35,9 @@ fn recorded(file: &str) -> Value {
     serde_json::from_slice(&std::fs::read(format!("{TESTS}/recorded/{file}")).unwrap()).unwrap()
 }
 
-/// The recorded targets, without the two that AMD withdrew.
 fn targets() -> Vec<(String, Value)> {
-    let Value::Object(mut all) = recorded("architectures.json") else { panic!() };
-    all.retain(|name, _| name != "gfx940" && name != "gfx941");
-    assert_eq!(all.len(), 16);
+    let Value::Object(all) = recorded("architectures.json") else { panic!() };
+    assert_eq!(all.len(), 18);
     all.into_iter().collect()
 }
 

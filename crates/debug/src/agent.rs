@@ -36,7 +36,8 @@ pub struct Agent {
 impl Agent {
     /// Reads the start of a `kfd_dbg_device_info_entry`.
     pub fn from_snapshot(entry: &[u8; 120]) -> Self {
-        let (arrays, arrays_per_engine) = (u32_at(entry, 100), u32_at(entry, 104));
+        let arrays = u32_at(entry, 100);
+        let arrays_per_engine = u32_at(entry, 104);
         let apertures = Apertures { local: u64_at(entry, 8), private: u64_at(entry, 24) };
         Self {
             exceptions: Exceptions(u64_at(entry, 0)),
@@ -59,7 +60,8 @@ impl Agent {
     pub fn processor(&self) -> Option<Processor> {
         let number = self.target_version;
         let major = u8::try_from(number / 10000).ok()?;
-        let (minor, stepping) = ((number / 100 % 100) as u8, (number % 100) as u8);
+        let minor = (number / 100 % 100) as u8;
+        let stepping = (number % 100) as u8;
         Processor::from_version(Version { major, minor, stepping })
     }
 

@@ -33,7 +33,7 @@ impl Architecture {
     /// Every instruction's address is a multiple of this.
     pub const INSTRUCTION_ALIGNMENT: u64 = 4;
 
-    /// Fails for processors before gfx900, and for gfx125x.
+    /// Fails for processors before gfx900, and for gfx117x and gfx13, whose saved state is not known.
     pub fn new(processor: Processor) -> Result<Self, Error> {
         let family = Family::of(processor).ok_or(Error::UnsupportedProcessor(processor))?;
         Ok(Self { processor, family, decoder: Decoder::new(processor) })

@@ -19,7 +19,7 @@ pub enum Error {
     BadFile(String),
     /// The debugger's view of this processor is not known.
     #[error(
-        "{0} has no debugger support, which covers gfx900 to gfx1201 and their generic targets"
+        "{0} has no debugger support: the layout of its registers and saved waves is known only for gfx900 to gfx115x and for gfx12"
     )]
     UnsupportedProcessor(Processor),
     /// The kernel driver reports a target version that no known processor has.

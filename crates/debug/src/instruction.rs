@@ -30,7 +30,8 @@ pub struct Instruction {
 #[non_exhaustive]
 #[expect(missing_docs, reason = "the fields are the same throughout")]
 pub enum InstructionKind {
-    /// It cannot be told: this is `s_code_end`, or an address is in an odd pair or no register.
+    /// It cannot be told: this is `s_code_end`, or an address is in an odd pair or no register,
+    /// or a distance is in a register.
     Unknown,
     /// To the next instruction.
     Sequential,
@@ -67,9 +68,19 @@ pub(crate) enum Action {
     BranchIf(Condition),
     GetPc(RegisterPair),
     SetPc(RegisterPair),
+    /// `s_add_pc_i64`, by a constant.
+    Skip(i64),
+    /// `s_add_pc_i64`, by the distance in a pair.
+    SkipBy(RegisterPair),
     Call(RegisterPair),
-    SwapPc { link: RegisterPair, source: RegisterPair },
-    Fork { mask: RegisterPair, source: Option<RegisterPair> },
+    SwapPc {
+        link: RegisterPair,
+        source: RegisterPair,
+    },
+    Fork {
+        mask: RegisterPair,
+        source: Option<RegisterPair>,
+    },
     Join(Register),
     BeginHalves(Register),
     EndHalves(Register),
@@ -144,6 +155,10 @@ impl Instruction {
         let target = || self.decoded.branch_target(address);
         Some(match self.decoded.flow() {
             _ if self.decoded.mnemonic() == "s_code_end" => Unknown,
+            _ if self.decoded.mnemonic() == "s_add_pc_i64" => {
+                let next = address.wrapping_add(self.decoded.size() as u64);
+                Branch { target: next.wrapping_add_signed(self.long_branch_distance()?) }
+            }
             Flow::Sequential => Sequential,
             Flow::Branch => Branch { target: target()? },
             Flow::ConditionalBranch => {
@@ -175,7 +190,7 @@ impl Instruction {
     /// Whether it does the same when it is copied elsewhere and single-stepped there, which is how
     /// a debugger steps over a breakpoint. If not, see [`Wave::can_simulate`](crate::Wave::can_simulate).
     pub fn can_be_displaced(&self) -> bool {
-        let reads_pc = self.decoded.mnemonic() == "s_getpc_b64";
+        let reads_pc = matches!(self.decoded.mnemonic(), "s_getpc_b64" | "s_get_pc_i64");
         let stays = self.goes_on() || self.kind(0) == InstructionKind::Terminate;
         stays && !reads_pc && !self.releases_vgprs()
     }
@@ -208,10 +223,16 @@ impl Instruction {
             "s_cbranch_cdbguser" => BranchIf(Condition::Debug(|_, user| user)),
             "s_cbranch_cdbgsys_or_user" => BranchIf(Condition::Debug(|a, b| a || b)),
             "s_cbranch_cdbgsys_and_user" => BranchIf(Condition::Debug(|a, b| a && b)),
-            "s_getpc_b64" => GetPc(destination()?),
-            "s_setpc_b64" => SetPc(self.pair(0, ODD_SOURCE)?),
-            "s_call_b64" => Call(destination()?),
-            "s_swappc_b64" => SwapPc { link: destination()?, source: self.pair(1, ODD_SOURCE)? },
+            "s_getpc_b64" | "s_get_pc_i64" => GetPc(destination()?),
+            "s_setpc_b64" | "s_set_pc_i64" => SetPc(self.pair(0, ODD_SOURCE)?),
+            "s_add_pc_i64" => match self.long_branch_distance() {
+                Some(distance) => Skip(distance),
+                None => SkipBy(self.pair(0, ODD_SOURCE)?),
+            },
+            "s_call_b64" | "s_call_i64" => Call(destination()?),
+            "s_swappc_b64" | "s_swap_pc_i64" => {
+                SwapPc { link: destination()?, source: self.pair(1, ODD_SOURCE)? }
+            }
             "s_cbranch_i_fork" => Fork { mask: destination()?, source: None },
             "s_cbranch_g_fork" => Fork {
                 mask: self.pair(0, ODD_SOURCE)?,
@@ -224,6 +245,16 @@ impl Instruction {
             _ if self.releases_vgprs() => ReleaseVgprs,
             _ => return None,
         })
+    }
+
+    /// The operand of `s_add_pc_i64`, if it is a constant. A 32-bit literal is signed.
+    fn long_branch_distance(&self) -> Option<i64> {
+        match self.operand(0)? {
+            Value::Integer(distance) => Some(distance),
+            Value::Literal(bits) if self.decoded.size() == 8 => Some((bits as i32).into()),
+            Value::Literal(bits) => Some(bits as i64),
+            _ => None,
+        }
     }
 
     fn operand(&self, index: usize) -> Option<Value> {

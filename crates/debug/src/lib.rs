@@ -19,13 +19,10 @@
 //! let source = [Register::Sgpr(6), Register::Sgpr(7)];
 //! assert_eq!(jump.kind(0x1000), InstructionKind::IndirectBranch { source });
 //!
-//! fn print_faults() -> Result<(), gpuobj_debug::Error> {
-//!     let dump = CoreDump::read([CoreFile::open("gpucore.4711")?, CoreFile::open("core.4711")?])?;
-//!     for group in dump.groups() {
-//!         println!("{} waves at {:#x}: {}", group.waves.len(), group.pc, group.stop_reasons);
-//!     }
-//!     Ok(())
-//! }
+//! # std::env::set_current_dir("../../tests/data/cores")?;
+//! let dump = CoreDump::read([CoreFile::open("gfx900-wave64.core")?])?;
+//! let first = &dump.groups()[0];
+//! assert_eq!((first.pc, first.stop_reasons.to_string()), (0x7f00_0000_2114, "debug_trap".into()));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
@@ -35,6 +32,8 @@ mod address;
 mod agent;
 mod architecture;
 mod bits;
+#[doc(hidden)]
+pub mod code;
 mod dump;
 mod error;
 mod family;

@@ -2,17 +2,18 @@
 
 use std::ops::Range;
 
-use crate::bits::{Bits, bits, u32_at, u64_at};
+use gpuobj_object::layout::DESCRIPTOR_ENTRY_OFFSET;
+
+use crate::bits::{Bits, bits, little_endian, u32_at, u64_at};
 use crate::family::SCRATCH_SLOTS;
 use crate::memory::{read_array, read_u64};
+use crate::save_area::Header;
 use crate::{AddressMap, Agent, Error, Exceptions, Memory, Register, SaveArea, Wave};
 
 const TYPE_AQL: u32 = 2;
 const PACKET_SIZE: u32 = 64;
 const PACKET_TYPE: Bits = bits(0, 7);
 const PACKET_TYPE_VENDOR: u32 = 0;
-/// The offset, in a kernel descriptor, of the distance from it to the kernel's code.
-const DESCRIPTOR_ENTRY_OFFSET: u64 = 16;
 
 // The runtime's `amd_queue_t`, as offsets from its read pointer.
 const TMPRING_SIZE: usize = 12;
@@ -101,6 +102,25 @@ impl Queue {
         SaveArea::read(memory, agent.architecture()?, address, xcc)
     }
 
+    /// Takes the size of one XCC's save area from the areas' own headers, and tells whether the
+    /// snapshot had another. Some runtimes of 2026 state only the bytes that the first XCC used.
+    pub(crate) fn mend_area_size(&mut self, memory: &dyn Memory, xccs: u32) -> bool {
+        let bytes_after = |offset: u32| {
+            let header = Header::read(memory, self.save_area.checked_add(offset.into())?).ok()?;
+            Some(header.debugger_offset)
+        };
+        let size = bytes_after(0).filter(|all| xccs > 1 && all % xccs == 0).map(|all| all / xccs);
+        let is_confirmed = |&size: &u32| size > 0 && bytes_after(size) == Some((xccs - 1) * size);
+        let true_size = size.filter(is_confirmed).filter(|&size| size != self.save_area_size);
+        self.save_area_size = true_size.unwrap_or(self.save_area_size);
+        true_size.is_some()
+    }
+
+    /// Whether the snapshot says where the save areas after the first are.
+    pub(crate) fn has_area_size(&self) -> bool {
+        self.save_area_size != 0
+    }
+
     /// The dispatch in the slot that [`Wave::ring_slot`] gives.
     pub fn dispatch(&self, memory: &dyn Memory, slot: u32) -> Result<Dispatch, Error> {
         if slot >= self.ring_slots {
@@ -136,6 +156,33 @@ impl Queue {
             wave_size: wave.saved().wave_size(),
             scratch_is_in_doubt: can_compare && differs && !scratch.is_empty(),
             scratch,
+            lds: wave.saved().lds(),
+        })
+    }
+
+    /// As [`Queue::address_map`], but where the hardware has told the wave where its scratch memory
+    /// is, that counts. Then the queue's structure is not needed, which a lightweight dump may lack.
+    /// Without it the end of the scratch memory is not known, and is put as far on as it can be.
+    #[doc(hidden)]
+    pub fn own_address_map(
+        &self,
+        memory: &dyn Memory,
+        agent: &Agent,
+        wave: &Wave,
+    ) -> Result<AddressMap, Error> {
+        let ring = &wave.saved().architecture.family.scratch;
+        let register = wave.read_register(memory, Register::FlatScratch).ok();
+        let base = register.map(|bytes| little_endian(&bytes)).filter(|_| ring.is_architected);
+        let Some(base @ 1..) = base else { return self.address_map(memory, agent, wave) };
+        let size = match self.scratch(memory, agent, wave) {
+            Ok(scratch) => scratch.end - scratch.start,
+            Err(_) => u64::from(ring.slot_size.of(u32::MAX)) * ring.slot_unit,
+        };
+        Ok(AddressMap {
+            apertures: agent.apertures,
+            wave_size: wave.saved().wave_size(),
+            scratch: base..base.saturating_add(size),
+            scratch_is_in_doubt: false,
             lds: wave.saved().lds(),
         })
     }
@@ -186,7 +233,8 @@ impl Launch {
             return None;
         }
         let kernel_descriptor = u64_at(&packet, 32);
-        let distance = read_u64(memory, kernel_descriptor.wrapping_add(DESCRIPTOR_ENTRY_OFFSET));
+        let entry_field = kernel_descriptor.wrapping_add(DESCRIPTOR_ENTRY_OFFSET.start as u64);
+        let distance = read_u64(memory, entry_field);
         Some(Self {
             workgroup_size: [4, 6, 8].map(|offset| u32_at(&packet, offset) & 0xffff),
             grid_size: [12, 16, 20].map(|offset| u32_at(&packet, offset)),

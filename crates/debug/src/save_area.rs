@@ -22,7 +22,6 @@ const IS_STATE: Bits = bit(31);
 const PREAMBLE_WORDS: usize = 2;
 /// Hundreds of times what a full GPU needs.
 const MAX_CONTROL_STACK: u32 = 16 << 20;
-pub(crate) const CONTROL_BYTES: u64 = CONTROL_WORDS as u64 * 4;
 
 /// The waves that one XCC has saved for one queue.
 #[derive(Clone, Debug)]
@@ -43,7 +42,7 @@ pub struct SavedWave {
     pub(crate) entry: u32,
     xcc: u32,
     /// The address of the control words.
-    pub(crate) control: u64,
+    control: u64,
     lds: Option<(u64, u32)>,
     pub(crate) debugger_area: Option<u64>,
 }
@@ -79,6 +78,9 @@ impl Allocation {
         };
         Some(match format.vector {
             VectorFile::Plain => plain,
+            VectorFile::Wave32Only => {
+                Self { wave_size: WaveSize::Wave32, vgprs: blocks * 16, ..plain }
+            }
             VectorFile::Mirrored => Self { agprs: plain.vgprs, ..plain },
             VectorFile::Unified { vgprs } => {
                 let vgprs = (vgprs.of(word) + 1) * 4;
@@ -111,13 +113,28 @@ impl Allocation {
 }
 
 /// The start of a save area. Offsets count from there.
-struct Header {
+pub(crate) struct Header {
     stack_offset: u32,
     stack_size: u32,
     waves_end: u32,
     waves_size: u32,
-    debugger_offset: u32,
+    /// The debugger's area lies after the save areas of all XCCs.
+    pub debugger_offset: u32,
     debugger_size: u32,
+}
+
+impl Header {
+    pub fn read(memory: &dyn Memory, address: u64) -> Result<Self, Error> {
+        let record = read_array::<24>(memory, address)?;
+        Ok(Self {
+            stack_offset: u32_at(&record, 0),
+            stack_size: u32_at(&record, 4),
+            waves_end: u32_at(&record, 8),
+            waves_size: u32_at(&record, 12),
+            debugger_offset: u32_at(&record, 16),
+            debugger_size: u32_at(&record, 20),
+        })
+    }
 }
 
 impl SaveArea {
@@ -129,24 +146,15 @@ impl SaveArea {
         address: u64,
         xcc: u32,
     ) -> Result<Self, Error> {
-        let record = read_array::<24>(memory, address)?;
-        let [stack_offset, stack_size, waves_end, waves_size, debugger_offset, debugger_size] =
-            std::array::from_fn(|index| u32_at(&record, index * 4));
-        let mut header = Header {
-            stack_offset,
-            stack_size,
-            waves_end,
-            waves_size,
-            debugger_offset,
-            debugger_size,
-        };
+        let mut header = Header::read(memory, address)?;
         if address.checked_add(2 << 32).is_none() {
             return Err(Error::Damaged("it lies at the very end of the address space".into()));
         }
 
         let mut area = Self { waves: Vec::new(), damage: None, stack_size: 0 };
         area.repair(&mut header);
-        let stack = area.read_stack(memory, address + u64::from(stack_offset), header.stack_size);
+        let stack =
+            area.read_stack(memory, address + u64::from(header.stack_offset), header.stack_size);
         if let Err(problem) = area.walk(architecture, address, xcc, &header, &stack) {
             area.note(problem);
         }
@@ -182,7 +190,9 @@ impl SaveArea {
             self.note(format!("its {size} bytes are past the limit of {MAX_CONTROL_STACK}"));
             return Vec::new();
         }
-        let (mut words, mut buffer, mut end) = (Vec::new(), [0; 4096], address + u64::from(size));
+        let mut words = Vec::new();
+        let mut buffer = [0; 4096];
+        let mut end = address + u64::from(size);
         loop {
             let next = address + words.len() as u64 * 4;
             let length = (end.saturating_sub(next) as usize).min(buffer.len()) & !3;
@@ -212,12 +222,14 @@ impl SaveArea {
         header: &Header,
         stack: &[u32],
     ) -> Result<(), String> {
-        let (format, flags) = (&architecture.family.state, &architecture.family.wave);
+        let format = &architecture.family.state;
+        let flags = &architecture.family.wave;
         let debugger_area = (header.debugger_offset != 0 && header.debugger_size >= 16)
             .then(|| (address + u64::from(header.debugger_offset)).next_multiple_of(4));
         let mut top = address + u64::from(header.waves_end);
         let bottom = top - u64::from(header.waves_size);
-        let (mut state, mut lds) = (None, None);
+        let mut state = None;
+        let mut lds = None;
 
         let mut words = stack.iter().copied().enumerate().skip(PREAMBLE_WORDS);
         while let Some((index, word)) = words.next() {
@@ -237,14 +249,14 @@ impl SaveArea {
             let allocation = state.ok_or_else(|| blame("is a wave with no state before it"))?;
             let is_first = flags.first_in_group.is_set(word);
             let own_lds = if is_first { allocation.lds_size } else { 0 };
-            let above = format.gap + u64::from(own_lds) + CONTROL_BYTES;
+            let above = format.gap + u64::from(own_lds) + format.control_bytes;
             if above + allocation.vgpr_depth() > top - bottom {
                 return Err(blame("is a wave that does not fit in what is left of the wave area"));
             }
             let control = top - above;
             top = control - allocation.vgpr_depth();
             if is_first {
-                lds = Some((control + CONTROL_BYTES, own_lds));
+                lds = Some((control + format.control_bytes, own_lds));
             } else if lds.is_none() {
                 self.note(blame("is a wave whose workgroup has no first wave"));
             }
@@ -306,6 +318,26 @@ impl SavedWave {
         self.lds.map_or(0..0, |(start, size)| start..start + u64::from(size))
     }
 
+    /// The runs of control words that each lie together.
+    pub(crate) fn word_runs(&self) -> [Range<usize>; 2] {
+        [0..FIRST_TTMP_WORD, FIRST_TTMP_WORD..CONTROL_WORDS]
+    }
+
+    pub(crate) fn word_address(&self, index: usize) -> u64 {
+        let ttmps = self.control.wrapping_add_signed(self.architecture.family.state.ttmp_offset);
+        match index.checked_sub(FIRST_TTMP_WORD) {
+            Some(ttmp) => ttmps + ttmp as u64 * 4,
+            None => self.control + index as u64 * 4,
+        }
+    }
+
+    /// The index of the control word at an address, if one is there.
+    pub(crate) fn word_at(&self, address: u64) -> Option<usize> {
+        self.word_runs().into_iter().find_map(|mut run| {
+            run.nth(usize::try_from(address.checked_sub(self.word_address(run.start))? / 4).ok()?)
+        })
+    }
+
     /// The address at which a register is saved, if the wave was given it. What is stored there
     /// for `Pc`, `Status` and `StatePriv` is the trap handler's doing; [`Wave`](crate::Wave) gives
     /// the program's values.
@@ -315,7 +347,7 @@ impl SavedWave {
         let family = self.architecture.family;
         let given = &self.allocation;
 
-        let word = |index: usize| Some(self.control + index as u64 * 4);
+        let word = |index: usize| Some(self.word_address(index));
         let sgpr = |n: u32| self.control - given.sgpr_depth() + u64::from(n) * 4;
         let vector = |depth: u64, n: u32, count: u32| {
             (n < count).then(|| self.control - depth + u64::from(n) * info.size() as u64)
@@ -349,6 +381,7 @@ impl SavedWave {
             ExecHalf(which) => half(word(EXEC_WORD), which),
             Vcc(size) if size == given.wave_size => from_end(2),
             VccHalf(which) => half(from_end(2), which),
+            XnackMask if !family.saves_xnack_mask => None,
             XnackMask if info.size() * 8 == given.wave_size.lanes() as usize => {
                 word(XNACK_MASK_WORD)
             }

@@ -82,3 +82,26 @@ impl Launch {
         self.workgroup_size.into_iter().fold(input, Input::workgroup_size)
     }
 }
+
+/// How much `core` and `fault` show of each group of waves.
+#[derive(clap::Args)]
+pub struct Inspection {
+    /// Show the arguments and locals of each frame, for the first active lane
+    #[arg(long)]
+    variables: bool,
+    /// Show this lane's variables, vector registers and scratch memory
+    #[arg(long, value_name = "N")]
+    pub lane: Option<u32>,
+    /// How many instructions to show on each side of a pc
+    #[arg(short = 'C', long, value_name = "N", default_value_t = 3)]
+    context: usize,
+}
+
+impl Inspection {
+    /// `places` are searched for code objects.
+    pub fn options(&self, places: &[PathBuf]) -> gpuobj::fault::Options {
+        let options = gpuobj::fault::Options::new().context(self.context).variables(self.variables);
+        let options = self.lane.into_iter().fold(options, |options, lane| options.lane(lane));
+        places.iter().fold(options, |options, place| options.search(place))
+    }
+}

@@ -1,6 +1,7 @@
 //! The process's memory, put together from the segments of its core files.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use super::file::CoreFile;
 use crate::{Memory, MemoryError};
@@ -49,6 +50,11 @@ impl Image {
         }
     }
 
+    /// The file that the process had mapped at an address, and the offset into it.
+    pub fn mapped_file(&self, address: u64) -> Option<(PathBuf, u64)> {
+        self.files.iter().find_map(|file| file.mapped_file(address))
+    }
+
     /// The files' sizes together.
     pub fn size(&self) -> u64 {
         self.files.iter().map(|file| file.size).sum()
@@ -86,7 +92,8 @@ impl Memory for Image {
             file.read_at(extent.offset, piece).map_err(|error| {
                 MemoryError::new(address, format!("cannot be read from {}: {error}", file.name))
             })?;
-            (address, buffer) = (address + size, rest);
+            address += size;
+            buffer = rest;
         }
         Ok(())
     }

@@ -33,8 +33,11 @@ impl RDebug {
 
     /// Follows the list as far as it can be followed, and gives the first thing that was wrong.
     pub fn code_objects(&self, image: &Image) -> (Vec<LoadedCodeObject>, Option<Error>) {
-        let (mut list, mut problem) = (Vec::new(), None);
-        let (mut next, mut seen, mut bytes_read) = (self.first_entry, HashSet::new(), 0);
+        let mut list = Vec::new();
+        let mut problem = None;
+        let mut next = self.first_entry;
+        let mut seen = HashSet::new();
+        let mut bytes_read = 0;
         let end = loop {
             if next == 0 {
                 break None;

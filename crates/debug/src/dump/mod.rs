@@ -2,11 +2,13 @@
 
 mod file;
 mod image;
+mod loaded_image;
 mod loader;
 mod locate;
 mod note;
+mod source;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 use std::ops::RangeInclusive;
 
@@ -16,7 +18,7 @@ pub use self::loader::LoadedCodeObject;
 use self::loader::RDebug;
 pub use self::locate::{CodeLine, Locator, Place, SourceFrame};
 use self::note::Note;
-use crate::save_area::CONTROL_BYTES;
+use crate::family::control::CONTROL_WORDS;
 use crate::{AddressMap, Agent, Dispatch, Error, Memory, Queue, Runtime, StopReasons, Wave};
 
 const ABI_VERSIONS: RangeInclusive<u32> = 8..=11;
@@ -35,6 +37,7 @@ pub struct CoreDump {
     code_objects: Vec<LoadedCodeObject>,
     waves: Vec<DumpedWave>,
     problems: Vec<Problem>,
+    remarks: Vec<Problem>,
 }
 
 /// A wave in a dump.
@@ -79,6 +82,9 @@ struct Log {
     /// The name of the file with the GPU's note.
     name: String,
     problems: Vec<Problem>,
+    remarks: Vec<Problem>,
+    /// Whether there are a GPU's and a host's memory, and neither file is cut short.
+    is_whole: bool,
     memory_is_missing: bool,
     /// How many save areas could not be read at all. Without the host core, that is every one.
     lost_areas: usize,
@@ -87,6 +93,10 @@ struct Log {
 impl Log {
     fn say(&mut self, text: impl fmt::Display) {
         self.problems.push(Problem(format!("{}: {text}", self.name)));
+    }
+
+    fn remark(&mut self, text: impl fmt::Display) {
+        self.remarks.push(Problem(format!("{}: {text}", self.name)));
     }
 
     fn fail(&mut self, subject: impl fmt::Display, error: &Error) {
@@ -108,7 +118,17 @@ impl CoreDump {
         let lacks_host = files.len() == 1 && !files[0].has_host_notes;
         let is_damaged = !damage.is_empty();
         let problems = damage.into_iter().map(Problem).collect();
-        let mut log = Log { name, problems, memory_is_missing: false, lost_areas: 0 };
+        let mut log = Log {
+            name,
+            problems,
+            remarks: Vec::new(),
+            is_whole: !is_damaged && !lacks_host,
+            memory_is_missing: false,
+            lost_areas: 0,
+        };
+        if files.iter().any(|file| file.lacks_padding) {
+            log.remark("the runtime left out the padding after the note, as it does into a pipe; the memory is read from where it really is");
+        }
 
         let mut dump = Self {
             image: Image::new(files),
@@ -118,8 +138,10 @@ impl CoreDump {
             code_objects: Vec::new(),
             waves: Vec::new(),
             problems: Vec::new(),
+            remarks: Vec::new(),
         };
         dump.read_loader(note.r_debug, &mut log);
+        dump.mend_snapshots(&mut log);
         dump.read_queues(note.dispatch_data, &mut log);
         if log.lost_areas > 1 {
             let count = log.lost_areas;
@@ -130,7 +152,7 @@ impl CoreDump {
         if log.memory_is_missing && lacks_host && !damage_explains_it {
             log.say("this GPU core has no host core with it, and the runtime keeps its structures in host memory; give the same process's host core too (core.PID, or from coredumpctl dump)");
         }
-        Ok(Self { problems: log.problems, ..dump })
+        Ok(Self { problems: log.problems, remarks: log.remarks, ..dump })
     }
 
     fn read_loader(&mut self, address: u64, log: &mut Log) {
@@ -152,15 +174,45 @@ impl CoreDump {
             ));
         }
         let (list, problem) = r_debug.code_objects(&self.image);
-        (self.abi_version, self.code_objects) = (Some(r_debug.version), list);
+        self.abi_version = Some(r_debug.version);
+        self.code_objects = list;
         if let Some(error) = problem {
             log.fail("the code object list", &error);
         }
     }
 
+    /// The runtimes that state a wrong size for the save areas also count the shader arrays of all
+    /// XCCs, where the driver counts those of one.
+    fn mend_snapshots(&mut self, log: &mut Log) {
+        let agents = self.agent_indexes();
+        let mut mended = BTreeSet::new();
+        for queue in self.queues.iter_mut().filter(|queue| queue.is_aql) {
+            if let Some(&agent) = agents.get(&queue.gpu_id)
+                && queue.mend_area_size(&self.image, self.agents[agent].xccs)
+            {
+                mended.insert(agent);
+            }
+        }
+        for index in mended {
+            let agent = &mut self.agents[index];
+            if agent.engines_per_xcc.is_multiple_of(agent.xccs) {
+                agent.engines_per_xcc /= agent.xccs;
+            }
+            log.remark(format_args!(
+                "the runtime states a wrong size for the save areas of GPU {}; the size in their own headers is used",
+                agent.gpu_id
+            ));
+        }
+    }
+
+    /// By GPU ID.
+    fn agent_indexes(&self) -> HashMap<u32, usize> {
+        self.agents.iter().map(|agent| agent.gpu_id).zip(0..).collect()
+    }
+
     fn read_queues(&mut self, dispatch_data: bool, log: &mut Log) {
         let version = self.abi_version.unwrap_or(*ABI_VERSIONS.end());
-        let agents: HashMap<u32, usize> = self.agents.iter().map(|a| a.gpu_id).zip(0..).collect();
+        let agents = self.agent_indexes();
         // Queues that share a save area could otherwise make a small file take any time to read.
         let mut budget = Some(self.image.size());
         for (index, queue) in self.queues.iter().enumerate().filter(|(_, queue)| queue.is_aql) {
@@ -184,7 +236,13 @@ impl CoreDump {
 
             let runtime = Runtime::new(version, dispatch_data || agent.dispatch_data_always);
             let mut dispatches = Dispatches::default();
-            for xcc in 0..agent.xccs {
+            let xccs = if queue.has_area_size() { agent.xccs } else { 1 };
+            if xccs < agent.xccs {
+                log.say(format_args!(
+                    "{subject}: the size of its save areas is not known, so only XCC 0's waves are read"
+                ));
+            }
+            for xcc in 0..xccs {
                 let area = format_args!("the save area of {subject}, XCC {xcc}");
                 let (waves, bytes) =
                     read_waves(&self.image, queue, agent, xcc, runtime, &area, log);
@@ -197,8 +255,13 @@ impl CoreDump {
                     return log.say("the save areas overlap, so the remaining queues are not read");
                 }
             }
-            if let Some(error) = dispatches.first_error {
-                log.fail(format_args!("{subject}: some waves' packets are unknown"), &error);
+            let unknown = format_args!("{subject}: some waves' packets are unknown");
+            match dispatches.first_error {
+                Some(error @ Error::Memory(_)) if log.is_whole => {
+                    log.remark(format_args!("{unknown}, as in a lightweight dump: {error}"));
+                }
+                Some(error) => log.fail(unknown, &error),
+                None => {}
             }
         }
     }
@@ -236,6 +299,11 @@ impl CoreDump {
     /// What could not be read. This is empty for a complete dump.
     pub fn problems(&self) -> &[Problem] {
         &self.problems
+    }
+
+    /// What the runtime wrote wrongly or left out, and how the dump was read in spite of it.
+    pub fn remarks(&self) -> &[Problem] {
+        &self.remarks
     }
 
     /// The address spaces of one of its waves, through which LDS and scratch memory are read.
@@ -302,7 +370,8 @@ fn read_waves(
     if let Some(error) = &area.damage {
         log.fail(subject, error);
     }
-    let (mut waves, mut first_error) = (Vec::new(), None);
+    let mut waves = Vec::new();
+    let mut first_error = None;
     for &saved in &area.waves {
         match Wave::load(image, saved, runtime) {
             Ok(wave) => waves.push(wave),
@@ -310,10 +379,11 @@ fn read_waves(
         }
     }
     if let Some(error) = first_error {
-        let (lost, all) = (area.waves.len() - waves.len(), area.waves.len());
+        let all = area.waves.len();
+        let lost = all - waves.len();
         log.fail(format_args!("{subject}: {lost} of {all} waves are missing"), &error);
     }
-    let bytes = u64::from(area.stack_size) + waves.len() as u64 * CONTROL_BYTES;
+    let bytes = u64::from(area.stack_size) + (waves.len() * CONTROL_WORDS * 4) as u64;
     (waves, bytes)
 }
 

@@ -37,7 +37,8 @@ impl Note {
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
         let (header, mut rest) =
             bytes.split_first_chunk::<40>().ok_or("is too short for its header")?;
-        let (version, driver) = (u64_at(header, 0), (u32_at(header, 8), u32_at(header, 12)));
+        let version = u64_at(header, 0);
+        let driver = (u32_at(header, 8), u32_at(header, 12));
         if version != VERSION {
             return Err(format!("has version {version}, and only {VERSION} is known"));
         }

@@ -1,9 +1,10 @@
 //! The control words of a saved wave, and where each generation keeps its state in them.
 //!
-//! A saved wave has 16 hardware words with the 16 trap temporaries (ttmps) right after them.
+//! They are 16 hardware words and then the 16 trap temporaries (ttmps). Before gfx1250 they are
+//! saved in that order too.
 
 use crate::bits::{Bits, bit, bits, mask};
-use crate::register::fields::{self, GFX9, GFX10, GFX11, GFX12, GFX94, Layouts};
+use crate::register::fields::{self, GFX9, GFX10, GFX11, GFX94, GFX1200, GFX1250, Layouts};
 use crate::{BitField, Register, StopReason};
 
 pub(crate) const CONTROL_WORDS: usize = 32;
@@ -206,15 +207,27 @@ pub(crate) const CONTROL_GFX11: Control = {
     }
 };
 
+const fn registers_from_gfx12(layout: Layouts, fixed_mode: &[(u8, u8)]) -> [FlagsRegister; 6] {
+    [
+        FlagsRegister::new(Status, layout, 13, &[(0, 5), (7, 7), (12, 13), (17, 17), (19, 21)]),
+        FlagsRegister::new(StatePriv, layout, 5, &[(15, 17), (19, 31)]),
+        FlagsRegister::new(Mode, layout, 8, fixed_mode),
+        FlagsRegister::new(TrapCtrl, layout, 12, &[(10, 31)]),
+        FlagsRegister::new(ExcpFlagPriv, layout, 6, &[(13, 29)]),
+        FlagsRegister::new(ExcpFlagUser, layout, 11, &[(7, 29)]),
+    ]
+}
+
+pub(crate) const CONTROL_GFX1250: Control = Control {
+    registers: &registers_from_gfx12(GFX1250, &[(8, 11), (20, 22), (28, 31)]),
+    // The driver makes the message that releases them do nothing.
+    vgprs_released: None,
+    ..CONTROL_GFX12
+};
+
 pub(crate) const CONTROL_GFX12: Control = {
-    const REGISTERS: [FlagsRegister; 6] = [
-        FlagsRegister::new(Status, GFX12, 13, &[(0, 5), (7, 7), (12, 13), (17, 17), (19, 21)]),
-        FlagsRegister::new(StatePriv, GFX12, 5, &[(15, 17), (19, 31)]),
-        FlagsRegister::new(Mode, GFX12, 8, &[(8, 22), (25, 26), (28, 31)]),
-        FlagsRegister::new(TrapCtrl, GFX12, 12, &[(10, 31)]),
-        FlagsRegister::new(ExcpFlagPriv, GFX12, 6, &[(13, 29)]),
-        FlagsRegister::new(ExcpFlagUser, GFX12, 11, &[(7, 29)]),
-    ];
+    const REGISTERS: [FlagsRegister; 6] =
+        registers_from_gfx12(GFX1200, &[(8, 22), (25, 26), (28, 31)]);
     let [status, state, _, traps, raised, user] = REGISTERS;
     Control {
         registers: &REGISTERS,
@@ -245,7 +258,6 @@ pub(crate) const CONTROL_GFX12: Control = {
 };
 
 // What the runtime's trap handler leaves in the ttmps on every generation.
-pub(crate) const TRAP_ID: Field = ttmp(6, bits(25, 28));
 pub(crate) const WAS_HALTED: Field = ttmp(6, bit(29));
 pub(crate) const STOPPED: Field = ttmp(6, bit(30));
 pub(crate) const PARKED_PC_HIGH: Field = ttmp(11, bits(7, 22));
@@ -254,6 +266,7 @@ pub(crate) const WAVE_ID_TTMP: u8 = 4;
 
 /// What differs between generations in the use of the ttmps.
 pub(crate) struct Ttmps {
+    pub trap_id: Field,
     pub ring_slot: Field,
     pub workgroup: [Field; 3],
     /// If there is such a flag and it is clear, the workgroup's y and z are 0.
@@ -267,6 +280,7 @@ pub(crate) struct Ttmps {
 }
 
 pub(crate) const TTMPS_GFX9: Ttmps = Ttmps {
+    trap_id: ttmp(6, bits(25, 28)),
     ring_slot: ttmp(6, bits(0, 24)),
     workgroup: [ttmp(8, WHOLE), ttmp(9, WHOLE), ttmp(10, WHOLE)],
     has_y_and_z: None,
@@ -287,4 +301,7 @@ pub(crate) const TTMPS_GFX12: Ttmps = Ttmps {
     no_dispatch_data: None,
     initialized: Some(ttmp(8, bit(31))),
     parked_pc_low: ttmp(10, WHOLE),
+    ..TTMPS_GFX9
 };
+
+pub(crate) const TTMPS_GFX1250: Ttmps = Ttmps { trap_id: ttmp(11, bits(28, 31)), ..TTMPS_GFX12 };

@@ -5,17 +5,20 @@ pub(crate) mod control;
 use gpuobj_target::{Processor, Version, WaveSize};
 
 use self::control::{
-    CONTROL_GFX9, CONTROL_GFX10, CONTROL_GFX11, CONTROL_GFX12, CONTROL_GFX94, Control, TTMPS_GFX9,
-    TTMPS_GFX12, TTMPS_GFX94, Ttmps,
+    CONTROL_GFX9, CONTROL_GFX10, CONTROL_GFX11, CONTROL_GFX12, CONTROL_GFX94, CONTROL_GFX1250,
+    Control, TTMPS_GFX9, TTMPS_GFX12, TTMPS_GFX94, TTMPS_GFX1250, Ttmps,
 };
 use crate::bits::{Bits, bit, bits};
 
 pub(crate) struct Family {
     pub wave_sizes: &'static [WaveSize],
+    pub vgprs: u16,
     pub sgprs: u8,
     /// How many of a wave's SGPRs hold vcc and, on gfx9, xnack_mask and flat_scratch.
     pub aliased_sgprs: u8,
     pub xnack_mask_size: usize,
+    /// Whether a wave is saved with its xnack_mask. amd-dbgapi lists the register either way.
+    pub saves_xnack_mask: bool,
     pub flat_scratch_name: &'static str,
     /// The first of flat_scratch's control words, if it is not among the SGPRs.
     pub flat_scratch_word: Option<usize>,
@@ -41,6 +44,10 @@ pub(crate) struct StateWord {
     pub words: usize,
     /// Unused bytes above each wave.
     pub gap: u64,
+    /// The size of the block that begins with the hardware's control words.
+    pub control_bytes: u64,
+    /// Where the ttmps are, from the start of that block.
+    pub ttmp_offset: i64,
     pub vector: VectorFile,
     /// A count of blocks of 16. Without it there are 128.
     pub sgprs: Option<Bits>,
@@ -62,6 +69,8 @@ pub(crate) enum VectorFile {
     Unified { vgprs: Bits },
     /// Blocks of 256 lanes, and `shared` × 8 registers that both halves of a wave64 use.
     ByWaveSize { wave32: Bits, shared: Bits },
+    /// Blocks of 16 VGPRs of 32 lanes.
+    Wave32Only,
 }
 
 /// The control stack's entry for one wave.
@@ -88,9 +97,11 @@ pub(crate) struct ScratchRing {
 
 const GFX900: Family = Family {
     wave_sizes: &[WaveSize::Wave64],
+    vgprs: 256,
     sgprs: 102,
     aliased_sgprs: 6,
     xnack_mask_size: 8,
+    saves_xnack_mask: true,
     flat_scratch_name: "flat_scratch",
     flat_scratch_word: None,
     largest_instruction: 8,
@@ -103,6 +114,8 @@ const GFX900: Family = Family {
     state: StateWord {
         words: 1,
         gap: 64,
+        control_bytes: 128,
+        ttmp_offset: 64,
         vector: VectorFile::Plain,
         sgprs: Some(bits(6, 8)),
         lds: bits(9, 17),
@@ -178,7 +191,7 @@ const GFX1010: Family = Family {
     ..GFX900
 };
 
-const GFX1030: Family = Family { parks_from: None, ..GFX1010 };
+const GFX1030: Family = Family { parks_from: None, saves_xnack_mask: false, ..GFX1010 };
 
 const GFX1100: Family = Family {
     trap: 0xbf90_0000,
@@ -192,7 +205,7 @@ const GFX1100: Family = Family {
         counted_per_engine: true,
         is_architected: true,
     },
-    ..GFX1010
+    ..GFX1030
 };
 
 const GFX1200: Family = Family {
@@ -203,6 +216,27 @@ const GFX1200: Family = Family {
     state: StateWord { whole_lds: Some((bit(6), 128 << 10)), ..GFX1100.state },
     scratch: ScratchRing { slot_size: bits(12, 29), ..GFX1100.scratch },
     ..GFX1100
+};
+
+const GFX1250: Family = Family {
+    wave_sizes: &[WaveSize::Wave32],
+    vgprs: 1024,
+    saves_xnack_mask: true,
+    parks_from: None,
+    control: CONTROL_GFX1250,
+    ttmps: TTMPS_GFX1250,
+    state: StateWord {
+        control_bytes: 512,
+        // They take the top of the SGPRs' block.
+        ttmp_offset: -64,
+        vector: VectorFile::Wave32Only,
+        lds: bits(10, 18),
+        lds_unit: 1024,
+        whole_lds: None,
+        ..GFX1200.state
+    },
+    wave: WaveWord { last_in_group: bit(13), ..GFX1200.wave },
+    ..GFX1200
 };
 
 impl Family {
@@ -218,6 +252,7 @@ impl Family {
             (10, 3, _) => &GFX1030,
             (11, 0 | 5, _) => &GFX1100,
             (12, 0, _) => &GFX1200,
+            (12, 5, _) => &GFX1250,
             _ => return None,
         })
     }

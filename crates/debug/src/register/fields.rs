@@ -11,7 +11,9 @@ pub(crate) const GFX9: Layouts = 1;
 pub(crate) const GFX94: Layouts = 2;
 pub(crate) const GFX10: Layouts = 4;
 pub(crate) const GFX11: Layouts = 8;
-pub(crate) const GFX12: Layouts = 16;
+pub(crate) const GFX1200: Layouts = 16;
+pub(crate) const GFX1250: Layouts = 32;
+const GFX12: Layouts = GFX1200 | GFX1250;
 const GCN: Layouts = GFX9 | GFX94;
 const BEFORE_11: Layouts = GCN | GFX10;
 const BEFORE_12: Layouts = BEFORE_11 | GFX11;
@@ -187,13 +189,19 @@ pub(crate) const MODE: &[BitField] = &[
     flag("EXCP_EN.INEXACT", 17, BEFORE_12),
     flag("EXCP_EN.INT_DIV0", 18, BEFORE_12),
     flag("EXCP_EN.ADDR_WATCH", 19, BEFORE_12),
+    number("DST_VGPR_MSB", 12, 13, GFX1250),
+    number("SRC0_VGPR_MSB", 14, 15, GFX1250),
+    number("SRC1_VGPR_MSB", 16, 17, GFX1250),
+    number("SRC2_VGPR_MSB", 18, 19, GFX1250),
     flag("TRAP_ON_END", 21, GFX94),
     flag("WAVE_END", 21, GFX11),
     flag("FP16_OVFL", 23, ALL),
     flag("POPS_PACKER0", 24, GCN),
     flag("SCALAR_PREFETCH_EN", 24, GFX12),
     flag("POPS_PACKER1", 25, GCN),
+    flag("REPLAY_MODE", 25, GFX1250),
     flag("DISABLE_PERF", 26, GCN),
+    flag("FLAT_SCRATCH_IS_NV", 26, GFX1250),
     flag("DISABLE_PERF", 27, GFX10 | FROM_11),
     flag("GPR_IDX_EN", 27, GCN),
     flag("VSKIP", 28, GCN),

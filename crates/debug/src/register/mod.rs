@@ -1,6 +1,7 @@
 //! Registers: their names, sizes, types, classes and DWARF numbers.
 
 pub(crate) mod fields;
+mod numbers;
 
 use gpuobj_target::WaveSize::{self, Wave32, Wave64};
 
@@ -113,6 +114,8 @@ pub struct RegisterInfo {
 }
 
 const VECTOR_REGISTERS: u16 = 256;
+/// gfx1250 has this many, of 32 lanes.
+const MOST_VGPRS: u16 = 1024;
 const TTMPS: u8 = 16;
 
 impl Register {
@@ -125,7 +128,7 @@ impl Register {
         let halves = [ExecHalf, VccHalf, XnackMaskHalf, FlatScratchHalf];
         vector(|n| Vgpr(Wave64, n))
             .chain(vector(Agpr))
-            .chain(vector(|n| Vgpr(Wave32, n)))
+            .chain((0..MOST_VGPRS).map(|n| Vgpr(Wave32, n)))
             .chain(sgprs.clone().map(Sgpr))
             .chain(sgprs.map(AliasedSgpr))
             .chain((0..TTMPS).map(Ttmp))
@@ -150,7 +153,7 @@ impl Architecture {
         let family = self.family;
         let info = RegisterInfo { architecture: self, register };
         let exists = match register {
-            Vgpr(size, n) => family.wave_sizes.contains(&size) && n < VECTOR_REGISTERS,
+            Vgpr(size, n) => family.wave_sizes.contains(&size) && n < family.vgprs,
             Agpr(n) => family.has_agprs() && n < VECTOR_REGISTERS,
             Sgpr(n) | AliasedSgpr(n) => n < family.sgprs,
             Ttmp(n) => n < TTMPS,
@@ -168,19 +171,7 @@ impl Architecture {
 
     /// The register that DWARF gives this number.
     pub fn register_from_dwarf(self, number: u64) -> Option<RegisterInfo> {
-        use Register::*;
-        // Each run of numbers but the first SGPRs' counts from a multiple of 256.
-        let n = number as u8;
-        let numbered = [
-            Sgpr(n.wrapping_sub(32)),
-            Sgpr(n),
-            Vgpr(Wave32, n.into()),
-            Vgpr(Wave64, n.into()),
-            Agpr(n.into()),
-        ];
-        let named = [Pc, Status, Exec(Wave32), Exec(Wave64), Vcc(Wave32), Vcc(Wave64)];
-        let mut candidates = numbered.into_iter().chain(named).filter_map(|r| self.describe(r));
-        candidates.find(|info| info.dwarf() == Some(number))
+        self.describe(Register::from_dwarf(number)?)
     }
 }
 
@@ -263,6 +254,22 @@ impl RegisterInfo {
         self.flags().into_iter().flat_map(FlagsRegister::fields)
     }
 
+    /// A value of it in words: the flags that are set, and the other fields with their values.
+    #[doc(hidden)]
+    pub fn field_names(self, value: u32) -> Vec<String> {
+        let describe = |field: &BitField| {
+            let name = field.name();
+            let value = field.extract(value);
+            match field.value_name(value) {
+                Some(value) => Some(format!("{name}={value}")),
+                None if value == 0 => None,
+                None if field.bits().count() == 1 => Some(name.to_owned()),
+                None => Some(format!("{name}={value}")),
+            }
+        };
+        self.fields().filter_map(describe).collect()
+    }
+
     /// The classes that it is in. Halves and pseudo registers are in none.
     pub fn classes(self) -> &'static [RegisterClass] {
         use {Register::*, RegisterClass::*};
@@ -281,21 +288,7 @@ impl RegisterInfo {
 
     /// The number that DWARF gives it.
     pub fn dwarf(self) -> Option<u64> {
-        use Register::*;
-        Some(match self.register {
-            Exec(Wave32) => 1,
-            Pc => 16,
-            Exec(Wave64) => 17,
-            Sgpr(n @ ..64) => 32 + u64::from(n),
-            Status => 128,
-            Vcc(Wave32) => 512,
-            Vcc(Wave64) => 768,
-            Sgpr(n) => 1024 + u64::from(n),
-            Vgpr(Wave32, n) => 1536 + u64::from(n),
-            Vgpr(Wave64, n) => 2560 + u64::from(n),
-            Agpr(n) => 3072 + u64::from(n),
-            _ => return None,
-        })
+        self.register.dwarf()
     }
 
     /// The bits that a write leaves as they were.

@@ -3,7 +3,7 @@
 use gpuobj_isa::Decoder;
 
 use super::{StopReason, Wave, WaveState, read_words};
-use crate::family::control::{PC_WORD, STOPPED, TRAP_ID, WAS_HALTED};
+use crate::family::control::{PC_WORD, STOPPED, WAS_HALTED};
 use crate::{Architecture, Error, Instruction, Memory, SavedWave, TrapId};
 
 // The first eight bytes of a queue's debugger area hold two instructions to point waves at.
@@ -16,7 +16,8 @@ impl Wave {
     /// A single step that stopped before running anything, as a context save can make it, is
     /// started again and not reported.
     pub fn reload(&mut self, memory: &mut dyn Memory, saved: SavedWave) -> Result<(), Error> {
-        (self.words, self.saved) = (read_words(memory, &saved)?, saved);
+        self.words = read_words(memory, &saved)?;
+        self.saved = saved;
         let was = self.state;
         if matches!(was, WaveState::Stopped | WaveState::Terminated) || !self.notice_stop() {
             return Ok(());
@@ -107,7 +108,8 @@ impl Wave {
         self.set(STOPPED, true);
         self.set(WAS_HALTED, halted);
         // The field is too narrow for high ids, which must not pass for low ones.
-        self.set(TRAP_ID, u32::from(id.0).min(TRAP_ID.bits.of(u32::MAX)));
+        let trap_id = self.family().ttmps.trap_id;
+        self.set(trap_id, u32::from(id.0).min(trap_id.bits.of(u32::MAX)));
         self.set(control.halt, true);
         if let Some(mark) = control.handler_ran.filter(|_| !self.runtime.dispatch_data) {
             self.set(mark, true);
@@ -127,14 +129,16 @@ impl Wave {
             return Err(Error::NotStopped);
         }
         let control = &self.family().control;
-        let (pc, halted) = (self.pc(), self.is_halted());
+        let pc = self.pc();
+        let halted = self.is_halted();
         self.clear_stop_reasons();
-        for field in [STOPPED, WAS_HALTED, TRAP_ID].into_iter().chain(control.handler_ran) {
+        for field in self.stop_fields().into_iter().chain(control.handler_ran) {
             self.set(field, false);
         }
         self.set(control.halt, halted);
         self.set(control.single_step, state == WaveState::SingleStepping);
-        (self.state, self.step_start) = (state, pc);
+        self.state = state;
+        self.step_start = pc;
         self.set_pc(pc);
         Ok(())
     }

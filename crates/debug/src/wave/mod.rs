@@ -11,7 +11,6 @@ use crate::family::Family;
 use crate::family::control::{
     CONTROL_WORDS, EXEC_WORD, Field, PARKED_PC_HIGH, PC_WORD, STOPPED, WAS_HALTED,
 };
-use crate::memory::read_array;
 use crate::{Error, Memory, SavedWave};
 
 /// What the process's runtime has agreed to, which decides what the trap temporaries mean.
@@ -189,7 +188,10 @@ impl Wave {
         let mut changed = self.clone();
         edit(&mut changed, memory)?;
         if changed.words != self.words {
-            memory.write(self.saved.control, changed.words.map(u32::to_le_bytes).as_flattened())?;
+            let bytes = changed.words.map(u32::to_le_bytes);
+            for run in self.saved.word_runs() {
+                memory.write(self.saved.word_address(run.start), bytes[run].as_flattened())?;
+            }
         }
         *self = changed;
         Ok(())
@@ -197,6 +199,9 @@ impl Wave {
 }
 
 fn read_words(memory: &dyn Memory, saved: &SavedWave) -> Result<[u32; CONTROL_WORDS], Error> {
-    let bytes = read_array::<{ CONTROL_WORDS * 4 }>(memory, saved.control)?;
-    Ok(std::array::from_fn(|index| crate::bits::u32_at(&bytes, index * 4)))
+    let mut bytes = [[0; 4]; CONTROL_WORDS];
+    for run in saved.word_runs() {
+        memory.read(saved.word_address(run.start), bytes[run].as_flattened_mut())?;
+    }
+    Ok(bytes.map(u32::from_le_bytes))
 }

@@ -3,7 +3,6 @@
 use super::Wave;
 use crate::bits::little_endian;
 use crate::family::control::Field;
-use crate::save_area::CONTROL_BYTES;
 use crate::{Error, Memory, Register, RegisterInfo};
 
 impl Wave {
@@ -31,12 +30,6 @@ impl Wave {
         }
     }
 
-    /// The index of the control word at an address, if one is there.
-    fn word_at(&self, address: u64) -> Option<usize> {
-        let offset = address.checked_sub(self.saved.control).filter(|&o| o < CONTROL_BYTES)?;
-        Some(offset as usize / 4)
-    }
-
     /// The bits of a flags register that belong to the trap handler and the debugger.
     fn borrowed_bits(&self, word: usize) -> u32 {
         let control = &self.family().control;
@@ -58,7 +51,7 @@ impl Wave {
             (Register::Pc, ..) => bytes.copy_from_slice(&self.pc().to_le_bytes()),
             (Register::Csp, _, Some(csp)) => bytes.copy_from_slice(&self.get(csp).to_le_bytes()),
             (_, None, _) => {}
-            (_, Some(address), _) => match self.word_at(address) {
+            (_, Some(address), _) => match self.saved.word_at(address) {
                 Some(first) => (first..)
                     .zip(bytes.as_chunks_mut().0)
                     .for_each(|(word, chunk)| *chunk = self.visible_word(word).to_le_bytes()),
@@ -100,7 +93,7 @@ impl Wave {
             (Register::Pc, ..) => self.set_pc(little_endian(bytes)),
             (Register::Csp, _, Some(csp)) => self.set(csp, little_endian(bytes) as u32),
             (_, None, _) => {}
-            (_, Some(address), _) => match self.word_at(address) {
+            (_, Some(address), _) => match self.saved.word_at(address) {
                 Some(first) => (first..)
                     .zip(bytes.as_chunks().0)
                     .for_each(|(word, &chunk)| self.store_word(word, u32::from_le_bytes(chunk))),

@@ -85,6 +85,8 @@ impl Step<'_> {
             Action::BranchIf(condition) if self.wave.holds(condition) => self.target,
             Action::BranchIf(_) => self.next,
             Action::SetPc(source) => self.read_pair(source)?,
+            Action::Skip(distance) => self.next.wrapping_add_signed(distance),
+            Action::SkipBy(source) => self.next.wrapping_add(self.read_pair(source)?),
             Action::GetPc(link) => self.call(link, self.next)?,
             Action::Call(link) => self.call(link, self.target)?,
             Action::SwapPc { link, source } => self.call(link, self.read_pair(source)?)?,
@@ -113,7 +115,8 @@ impl Step<'_> {
     /// bounds the stack's depth, and the other waits on the stack.
     fn fork(&mut self, mask: u64, target: u64) -> Result<u64, Error> {
         let exec = self.wave.exec();
-        let (jumping, staying) = (exec & mask, exec & !mask);
+        let jumping = exec & mask;
+        let staying = exec & !mask;
         if staying == 0 {
             return Ok(target);
         }

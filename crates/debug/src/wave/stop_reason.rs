@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::Wave;
-use crate::family::control::{Field, TRAP_ID};
+use crate::family::control::Field;
 use crate::{Error, Memory, TrapId};
 
 macro_rules! stop_reasons {
@@ -14,7 +14,9 @@ macro_rules! stop_reasons {
         pub enum StopReason { $($(#[$doc])* $reason,)* }
 
         impl StopReason {
-            const ALL: &[Self] = &[$(Self::$reason),*];
+            /// Every reason.
+            #[doc(hidden)]
+            pub const ALL: &[Self] = &[$(Self::$reason),*];
 
             /// amd-dbgapi's name, in lower snake case.
             pub fn name(self) -> &'static str {
@@ -132,7 +134,7 @@ impl Wave {
     }
 
     pub(super) fn raised_reasons(&self) -> StopReasons {
-        let trap = match TrapId(self.get(TRAP_ID) as u8) {
+        let trap = match TrapId(self.get(self.family().ttmps.trap_id) as u8) {
             TrapId(0) => None,
             TrapId::BREAKPOINT => Some(StopReason::Breakpoint),
             TrapId::ASSERT => Some(StopReason::AssertTrap),

@@ -1,7 +1,7 @@
 //! The trap temporaries: what the hardware and the trap handler leave there, and when to trust it.
 
 use super::{Wave, WaveState};
-use crate::family::control::{STOPPED, TRAP_ID, WAS_HALTED, WAVE_ID_TTMP, WHOLE, ttmp};
+use crate::family::control::{Field, STOPPED, WAS_HALTED, WAVE_ID_TTMP, WHOLE, ttmp};
 use crate::{Error, Memory};
 
 impl Wave {
@@ -56,9 +56,14 @@ impl Wave {
             || (family.ttmps.initialized.is_none() && self.is_set(family.control.halt))
     }
 
+    /// What the trap handler writes when it stops a wave.
+    pub(super) fn stop_fields(&self) -> [Field; 3] {
+        [STOPPED, WAS_HALTED, self.family().ttmps.trap_id]
+    }
+
     pub(super) fn clear_stale_handler_data(&mut self) {
         if !self.handler_data_is_certain() {
-            [STOPPED, WAS_HALTED, TRAP_ID].into_iter().for_each(|field| self.set(field, false));
+            self.stop_fields().into_iter().for_each(|field| self.set(field, false));
         }
         if self.lacks_initialized_mark() {
             let ttmps = &self.family().ttmps;
@@ -88,7 +93,8 @@ impl Wave {
                 }
             }
             if wave.state == WaveState::Stopped && !wave.is_set(STOPPED) {
-                (wave.state, wave.stop_reasons) = (WaveState::Running, Default::default());
+                wave.state = WaveState::Running;
+                wave.stop_reasons = Default::default();
             }
             Ok(())
         })

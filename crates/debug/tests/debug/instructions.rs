@@ -22,17 +22,7 @@ fn the_special_instructions_decode_as_such_on_every_supported_processor() {
     }
     assert_eq!(
         unsupported,
-        [
-            "gfx1170",
-            "gfx1171",
-            "gfx1172",
-            "gfx1250",
-            "gfx1251",
-            "gfx1310",
-            "gfx11-7-generic",
-            "gfx12-5-generic",
-            "gfx13-generic"
-        ]
+        ["gfx1170", "gfx1171", "gfx1172", "gfx1310", "gfx11-7-generic", "gfx13-generic"]
     );
 }
 
@@ -41,6 +31,14 @@ fn ends_and_returns_from_traps_are_not_sequential() {
     assert_eq!(decode("gfx900", 0xbf9b_0000).kind(0), InstructionKind::Terminate);
     let source = [Register::Ttmp(0), Register::Ttmp(1)];
     assert_eq!(decode("gfx900", 0xbe80_1f6c).kind(0), InstructionKind::IndirectBranch { source });
+}
+
+#[test]
+fn gfx1250s_long_branch_by_a_constant_is_a_branch() {
+    let skip = decode("gfx1250", 0xbe80_4b88);
+    assert_eq!(skip.decoded().to_string(), "s_add_pc_i64 8");
+    assert_eq!(skip.kind(0x100), InstructionKind::Branch { target: 0x10c });
+    assert!(!skip.can_be_displaced());
 }
 
 #[test]

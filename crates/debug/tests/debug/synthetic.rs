@@ -130,6 +130,7 @@ impl Gpu {
             (..1000, _) => {
                 vec![1 << 31 | (vgprs / 4 - 1) << 24 | lds << 9 | 2 << 6 | (vgprs / 8 - 1)]
             }
+            (1250.., _) => vec![1 << 31 | 1 << 24 | lds << 10 | (vgprs / 16 - 1), 0],
             (_, 32) => vec![1 << 31 | 1 << 24 | lds << 10 | (vgprs / 8 - 1), 0],
             _ => vec![1 << 31 | lds << 10 | (vgprs / 4 - 1), 0],
         }
@@ -139,6 +140,7 @@ impl Gpu {
         let (scratch, first, end, engine) = match self.number() {
             ..910 => (15, 17, 16, 11),
             910..1000 => (15, 17, 16, 9),
+            1250.. => (11, 12, 13, 24),
             _ => (11, 12, 29, 24),
         };
         wave.scratch.map_or(0, |(number, slot)| 1 << scratch | number << engine | slot)
@@ -160,8 +162,13 @@ impl Gpu {
         });
         if let Some(trap) = wave.stop {
             w[5] = if number >= 1200 { 1 << 14 } else { 1 << 13 };
-            w[TTMP + 6] |= 1 << 30 | trap << 25;
-            if matches!(number, ..940 | 1010..1030) || (number >= 1100 && abi_version >= 9) {
+            w[TTMP + 6] |= 1 << 30;
+            match number {
+                1250.. => w[TTMP + 11] |= trap << 28,
+                _ => w[TTMP + 6] |= trap << 25,
+            }
+            let parks_from_9 = (1100..1250).contains(&number) && abi_version >= 9;
+            if matches!(number, ..940 | 1010..1030) || parks_from_9 {
                 w[TTMP + if number >= 1200 { 10 } else { 7 }] = w[1];
                 w[TTMP + 11] |= w[2] << 7;
                 (w[1], w[2]) = (0xdead_0000, 0);
@@ -174,7 +181,12 @@ impl Gpu {
     /// The bytes of a wave above its control words, and below them.
     fn extent(&self, wave: &Wave) -> (u64, u64) {
         let (gap, sgprs) = if self.number() < 1000 { (64, 32) } else { (0, 128) };
-        let lds = self.lds_blocks * if self.number() == 950 { 1280 } else { 512 };
+        let lds = self.lds_blocks
+            * match self.number() {
+                950 => 1280,
+                1250.. => 1024,
+                _ => 512,
+            };
         let vectors = self.vgprs * if self.number() == 908 { 2 } else { 1 };
         let above = gap + if wave.wave_in_group == 0 { lds } else { 0 };
         (above.into(), (sgprs * 4 + vectors * self.lanes * 4).into())
@@ -182,22 +194,27 @@ impl Gpu {
 
     /// Writes a save area, and gives its size. Each LDS begins with its workgroup's x.
     fn save(&self, image: &mut Image, base: u64, waves: &[Wave], abi_version: u32) -> u64 {
+        let is_gfx1250 = self.number() >= 1250;
+        let control_size = if is_gfx1250 { 512 } else { 128 };
         let mut stack = [vec![0, 0], self.state()].concat();
         let ends_group = |index: usize| waves.get(index + 1).is_none_or(|w| w.wave_in_group == 0);
         stack.extend(waves.iter().enumerate().map(|(i, wave)| self.entry(wave, ends_group(i))));
-        let size: u64 = waves.iter().map(|w| self.extent(w)).map(|(a, b)| a + 128 + b).sum();
+        let size: u64 =
+            waves.iter().map(|w| self.extent(w)).map(|(a, b)| a + control_size + b).sum();
         let end = 64 + stack.len() as u64 * 4 + size;
         let header = [64, stack.len() as u32 * 4, end as u32, size as u32, end as u32, 64];
         image.writes.extend([(base, words(&header)), (base + 64, words(&stack))]);
         let mut top = base + end;
         for wave in waves {
             let (above, below) = self.extent(wave);
-            let mut control = self.control_words(wave, abi_version).to_vec();
-            control.extend(
-                (wave.wave_in_group == 0 && self.lds_blocks > 0).then_some(wave.workgroup[0]),
-            );
-            image.writes.push((top - above - 128, words(&control)));
-            top -= above + 128 + below;
+            let control = top - above - control_size;
+            let all = self.control_words(wave, abi_version);
+            let ttmps = if is_gfx1250 { control - 64 } else { control + 64 };
+            image.writes.extend([(control, words(&all[..TTMP])), (ttmps, words(&all[TTMP..]))]);
+            if wave.wave_in_group == 0 && self.lds_blocks > 0 {
+                image.writes.push((control + control_size, words(&[wave.workgroup[0]])));
+            }
+            top = control - below;
         }
         end + 64
     }

@@ -7,13 +7,16 @@ mod error;
 mod location;
 mod parse;
 mod query;
+mod serialize;
+
+use serde::Serialize;
 
 pub use error::{Error, ErrorKind};
 pub use location::{Location, RegisterFile};
 pub use query::{LiveVariable, PcIndex, PcState};
 
 /// A decoded blob: a kernel, and the functions that it calls through the stack.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct DebugInfo {
     /// The revision of the format.
@@ -35,7 +38,7 @@ pub enum Layout {
 }
 
 /// A kernel, or a function with a stack frame of its own. Code offsets in it count from `start`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Object {
     /// Its name.
@@ -66,7 +69,7 @@ pub struct Mapping {
 }
 
 /// A vISA variable.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Variable {
     /// Its name.
@@ -78,7 +81,7 @@ pub struct Variable {
 /// Where a value is from `start` to `end`, both included.
 ///
 /// An `Interval<u16>` is bounded by vISA indices, and an `Interval<u32>` by code offsets.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Interval<Bound> {
     /// The first position.
@@ -92,7 +95,7 @@ pub struct Interval<Bound> {
 }
 
 /// A function that is called without a stack frame.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Subroutine {
     /// Its name.
@@ -106,7 +109,7 @@ pub struct Subroutine {
 }
 
 /// What is needed to unwind out of an object.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Frame {
     /// The frame's size in bytes.
@@ -126,20 +129,22 @@ pub struct Frame {
 }
 
 /// The store that keeps the lanes which were enabled on entry.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct ChannelEnableSave {
     /// The offset in the frame.
     pub frame_offset: u16,
     /// The code offset after the store.
+    #[serde(rename = "offset")]
     pub code_offset: u16,
 }
 
 /// All the registers that are in a saved state from one code offset up to the next point.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct SavePoint {
     /// The code offset from which this holds.
+    #[serde(rename = "offset")]
     pub code_offset: u32,
     /// The saved registers.
     pub saves: Vec<Save>,

@@ -36,7 +36,7 @@ pub struct PcState<'a> {
 }
 
 /// A variable that holds a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
 pub struct LiveVariable<'a> {
     /// Its name.

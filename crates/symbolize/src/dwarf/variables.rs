@@ -40,7 +40,7 @@ pub struct Variable<'a> {
 }
 
 /// What the DWARF says of where a variable is.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Storage<'a> {
     /// Nothing.
     OptimizedOut,

@@ -9,6 +9,7 @@ mod diff;
 mod disasm;
 mod doctor;
 mod extract;
+mod fault;
 mod generate;
 mod kernels;
 mod lint;
@@ -53,6 +54,7 @@ enum Command {
     Targets(targets::Args),
     Registers(registers::Args),
     Core(core::Args),
+    Fault(fault::Args),
     Visa(visa::Args),
     Generate(generate::Args),
 }
@@ -79,6 +81,7 @@ impl Cli {
             Command::Targets(args) => args.run(),
             Command::Registers(args) => args.run(),
             Command::Core(args) => args.run(),
+            Command::Fault(args) => args.run(),
             Command::Visa(args) => args.run(),
             Command::Generate(args) => args.run(),
         }

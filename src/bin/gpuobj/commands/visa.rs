@@ -1,15 +1,14 @@
 //! `gpuobj visa`
 
-mod json;
 mod text;
 
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use gpuobj::pasted::address;
-use gpuobj_intel::visa::{DebugInfo, PcIndex};
+use gpuobj::visa;
 
 use crate::input::opener;
 use crate::output;
@@ -36,25 +35,13 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let source = opener().source(&self.file)?;
-        let info =
-            DebugInfo::parse(source.container.data()).with_context(|| source.name.clone())?;
-        for object in &info.objects {
-            if let Some(first) = object.frame.stray_saves().next() {
-                output::warn(format_args!(
-                    "{}: {} saves registers outside its frame of {} bytes, the first at {}: \
-                     the compiler's save offsets can't be trusted",
-                    source.name, object.name, object.frame.size, first.location,
-                ));
-            }
-        }
+        let blob = opener().visa(&self.file)?;
         let mut out = output::stdout();
-        let query = self.pc.map(|pc| (pc, PcIndex::new(&info).query(pc).collect::<Vec<_>>()));
-        match (query, self.json) {
-            (None, false) => text::write_blob(&mut out, &info)?,
-            (None, true) => output::print_json(&json::blob(&info))?,
-            (Some((pc, states)), false) => text::write_states(&mut out, pc, &states)?,
-            (Some((pc, states)), true) => output::print_json(&json::states(pc, &states))?,
+        match (self.pc.map(|pc| visa::at(&blob, pc)), self.json) {
+            (None, false) => text::write_blob(&mut out, &blob)?,
+            (None, true) => output::print_json(&blob)?,
+            (Some(at), false) => text::write_states(&mut out, at.pc.0, &at.objects)?,
+            (Some(at), true) => output::print_json(&at)?,
         }
         out.flush()?;
         Ok(ExitCode::SUCCESS)

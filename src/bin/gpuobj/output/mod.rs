@@ -1,6 +1,7 @@
 //! How the commands print. Results go to [`stdout`], as a [`Table`] or as JSON. Everything else
 //! goes to standard error. Text from the input passes through [`escape`].
 
+pub mod groups;
 mod json;
 mod messages;
 mod progress;
@@ -12,11 +13,10 @@ use std::path::Path;
 
 use gpuobj::{Input, OutputFile};
 
-pub use gpuobj::Hex;
 pub use gpuobj::text::human_size;
 pub use gpuobj_object::escape;
 pub use json::{JsonArray, JsonRows, print_json, print_rows};
-pub use messages::{Terminal, exit_status, ignore_closed_pipe, note, or_report, report, warn};
+pub use messages::{Terminal, exit_status, ignore_closed_pipe, note, or_report, warn};
 pub use table::{Column, Table};
 
 /// Buffered standard output. Flush it at the end, so that a full disk is an error. A closed pipe

@@ -1,35 +1,36 @@
 //! `gpuobj core`
 
-mod contents;
 mod json;
-mod summary;
 mod wave;
 
-use std::fs::File;
-use std::io::{self, Read, Write};
-use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use gpuobj_debug::{CoreDump, CoreFile, Locator};
+use anyhow::Result;
+use gpuobj::core::Report;
+use gpuobj::text::counted;
 
-use crate::output;
+use crate::input::{Inspection, opener};
+use crate::output::style::{BAD, HEADING, paint};
+use crate::output::{self, Column, Table, groups};
 
 /// Show what went wrong in a GPU core dump, and its waves
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  gpuobj core gpucore.4711 core.4711          what stopped, in which kernel and at which line
-  gpuobj core merged.core --search build/     the same, with the program's files in another folder
+  gpuobj core core.4711.gpu core.4711         what stopped, at which line and by way of which calls
+  gpuobj core merged.core --variables         the same, with each frame's arguments and locals
+  gpuobj core merged.core --search build/     with the program's files in another folder
   gpuobj core merged.core --all               a row for each wave
   gpuobj core merged.core --wave 3 --registers --lds
   gpuobj core merged.core --wave 3 --scratch --lane 0")]
 pub struct Args {
-    /// A merged core, or a GPU core (gpucore.PID) and its host core; - for standard input
+    /// A merged core, or a GPU core and its host core, plain or compressed with zstd; - for
+    /// standard input
     #[arg(required = true, num_args = 1..=2, value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// Look in this folder for code objects that have moved; may repeat
+    /// Look in this folder, or file, for code objects that have moved; may repeat
     #[arg(long, value_name = "DIR")]
     search: Vec<PathBuf>,
     /// Give each wave and each code object a row
@@ -47,92 +48,91 @@ pub struct Args {
     /// Show scratch memory, lane by lane
     #[arg(long)]
     scratch: bool,
-    /// Show one lane of vector registers and scratch memory
-    #[arg(long, value_name = "N", conflicts_with = "json", requires = "wave")]
-    lane: Option<usize>,
-    /// How many instructions to show on each side of a pc
-    #[arg(short = 'C', long, value_name = "N", default_value_t = 3)]
-    context: usize,
+    #[command(flatten)]
+    inspection: Inspection,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
 }
 
-/// A pipe is copied to a temporary file first, since a dump is not read in order.
-fn open(path: &Path) -> Result<CoreFile> {
-    let name = path.to_string_lossy();
-    let spool = |pipe: &mut dyn Read| -> io::Result<File> {
-        let mut file = tempfile::tempfile()?;
-        io::copy(pipe, &mut file)?;
-        Ok(file)
-    };
-    let file = || {
-        if name == "-" {
-            return spool(&mut io::stdin().lock());
-        }
-        let mut file = File::open(path)?;
-        match io::Seek::stream_position(&mut file) {
-            Err(error) if error.kind() == io::ErrorKind::NotSeekable => spool(&mut file),
-            _ if path.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
-            _ => Ok(file),
-        }
-    };
-    Ok(CoreFile::new(&*name, file().with_context(|| name.to_string())?)?)
-}
-
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        for folder in &self.search {
-            ensure!(folder.is_dir(), "--search {}: not a folder", folder.display());
-        }
-        let files: Vec<_> = self.files.iter().map(|path| open(path)).collect::<Result<_>>()?;
-        let dump = CoreDump::read(files)?;
-        let mut locator = Locator::new(&dump, &self.search);
-        let printed = self.print(&dump, &mut locator);
-
-        locator.problems().iter().for_each(output::warn);
-        if locator.lacks_files() && self.search.is_empty() {
-            output::warn(
-                "if the program's files are somewhere else now, give the folder with --search",
-            );
-        }
-        dump.problems().iter().for_each(|problem| output::report(anyhow!("{problem}")));
-        printed.map(|()| ExitCode::SUCCESS)
-    }
-
-    fn print(&self, dump: &CoreDump, locator: &mut Locator) -> Result<()> {
-        let chosen = self.chosen_waves(dump)?;
+        let dump = opener().core(&self.files, &self.inspection.options(&self.search))?;
+        let (report, numbers) = match self.wave {
+            Some(wave) => (dump.wave(wave).and_then(|_| dump.report_on(wave))?, wave..wave + 1),
+            None => (dump.report()?, 0..dump.wave_count()),
+        };
         if self.json {
-            return json::print(self, dump, locator, chosen);
+            let waves = json::Waves { args: &self, dump: &dump, numbers };
+            output::print_json(&json::Whole { report, waves })?;
+            return Ok(ExitCode::SUCCESS);
         }
         let mut out = output::stdout();
         if self.wave.is_some() || self.registers || self.lds || self.scratch {
-            for index in chosen.clone() {
-                if index > chosen.start {
+            for number in numbers.clone() {
+                if number > numbers.start {
                     writeln!(out)?;
                 }
-                wave::write(&mut out, self, dump, locator, index)?;
+                wave::write(&mut out, &self, &dump, &report, number)?;
             }
         } else if self.all {
-            wave::table(dump, locator).write(&mut out)?;
+            wave::table(&dump, &report)?.write(&mut out)?;
             writeln!(out)?;
-            summary::code_objects(dump).write(&mut out)?;
+            code_objects(&report).write(&mut out)?;
         } else {
-            summary::write(&mut out, dump, locator, self.context)?;
+            if report.groups.is_empty() {
+                writeln!(out, "{}\n", paint(HEADING, "No waves were read."))?;
+            }
+            groups::write(&mut out, &report.groups, &report.code_objects)?;
+            write_process(&mut out, &report)?;
         }
-        Ok(out.flush()?)
+        out.flush()?;
+        Ok(ExitCode::SUCCESS)
     }
+}
 
-    fn chosen_waves(&self, dump: &CoreDump) -> Result<Range<usize>> {
-        let count = dump.waves().len();
-        let Some(index) = self.wave else { return Ok(0..count) };
-        let Some(chosen) = dump.waves().get(index) else {
-            bail!("there is no wave {index}: the dump has {count}, numbered from 0");
-        };
-        let lanes = chosen.wave.saved().wave_size().lanes() as usize;
-        if let Some(lane) = self.lane.filter(|&lane| lane >= lanes) {
-            bail!("there is no lane {lane}: wave {index} has {lanes}, numbered from 0");
+fn code_objects(report: &Report) -> Table {
+    let mut table =
+        Table::new([Column::number("CODE OBJECT"), Column::text("LOAD BIAS"), Column::path("URI")]);
+    for (index, loaded) in report.code_objects.iter().enumerate() {
+        let uri = loaded.uri.clone().unwrap_or_default();
+        table.push([index.to_string(), loaded.load_bias.to_string(), uri]);
+    }
+    table
+}
+
+/// The GPUs and queues, with what the driver recorded against them.
+fn write_process(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    let faults = |names: &[String]| match names {
+        [] => String::new(),
+        _ => format!("; the driver reports {}", paint(BAD, names.join(", "))),
+    };
+    for agent in &report.agents {
+        let processor = agent.target.unwrap_or("unknown processor");
+        let xccs = counted(agent.xccs as usize, "XCC");
+        let waves = counted(agent.waves, "wave");
+        writeln!(
+            out,
+            "GPU {}: {processor}, {xccs}, {waves}{}",
+            agent.gpu_id,
+            faults(&agent.exceptions)
+        )?;
+    }
+    for queue in report.queues.iter().filter(|it| it.waves > 0 || !it.exceptions.is_empty()) {
+        let waves = counted(queue.waves, "wave");
+        let faults = faults(&queue.exceptions);
+        writeln!(out, "queue {} of GPU {}: {waves}{faults}", queue.queue_id, queue.gpu_id)?;
+    }
+    let totals = [
+        counted(report.agents.iter().map(|agent| agent.waves).sum(), "wave"),
+        counted(report.queues.len(), "queue"),
+        counted(report.code_objects.len(), "code object"),
+    ];
+    write!(out, "{} in all", totals.join(", "))?;
+    match report.queues.iter().filter(|queue| !queue.aql).count() {
+        0 => writeln!(out),
+        others => {
+            writeln!(out, "; no waves are read from {}", counted(others, "SDMA or PM4 queue"))
         }
-        Ok(index..index + 1)
     }
 }

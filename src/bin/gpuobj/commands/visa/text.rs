@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 use std::io::{Result, Write};
 
-use gpuobj_intel::visa::{DebugInfo, Interval, Location, Object, PcState, Save};
+use gpuobj::visa::{DebugInfo, Interval, Location, Object, PcState, Save};
 
 use crate::output::{Column, Table, escape, style};
 
@@ -58,7 +58,8 @@ fn write_spills(out: &mut impl Write, object: &Object) -> Result<()> {
     let Some((first, last)) = slots.first().map(place).zip(slots.last().map(place)) else {
         return writeln!(out, "Spills: none");
     };
-    let (spilled, all) = (object.spilled_variables().count(), object.variables.len());
+    let spilled = object.spilled_variables().count();
+    let all = object.variables.len();
     writeln!(
         out,
         "Spills: {spilled} of {all} variables, at {} offsets from {first} to {last}",
