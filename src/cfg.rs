@@ -21,6 +21,10 @@ pub struct Row {
     /// How many of them each unit runs.
     #[serde(serialize_with = "as_map")]
     pub mix: Vec<(&'static str, usize)>,
+    /// How many of them store vector registers to scratch memory.
+    pub spill_stores: usize,
+    /// How many load them back.
+    pub spill_loads: usize,
     /// The label of the innermost loop that it is in.
     pub loop_head: Option<String>,
     /// How many loops it is in.
@@ -45,9 +49,35 @@ fn as_map<S: Serializer>(pairs: &[(&str, usize)], serializer: S) -> Result<S::Ok
     serializer.collect_map(pairs.iter().copied())
 }
 
-/// A row for each block of a graph.
+/// A row for each block that a graph draws.
 pub fn rows(graph: &Graph) -> Vec<Row> {
-    graph.blocks().iter().enumerate().map(|(index, block)| Row::new(index, block)).collect()
+    graph.drawn().map(|(index, block)| Row::new(index, block)).collect()
+}
+
+/// A block's label as listings have it, from any way of typing it: `.LBB3`, `lbb3`, `.LBB3:` or `3`.
+#[doc(hidden)]
+pub fn parse_label(text: &str) -> Result<String> {
+    Ok(Label(position(text)?).to_string())
+}
+
+fn position(label: &str) -> Result<usize> {
+    let bare =
+        label.trim().trim_start_matches('.').trim_end_matches([':', ',']).to_ascii_uppercase();
+    let number = bare.strip_prefix("LBB").unwrap_or(&bare).parse();
+    number.map_err(|_| Error::invalid(format!("{label} is no label such as .LBB3")))
+}
+
+/// Fails unless a label is among those of the loops.
+#[doc(hidden)]
+pub fn require_loop<'a>(label: &str, loops: impl Iterator<Item = &'a str>) -> Result<()> {
+    let loops = Vec::from_iter(loops);
+    if loops.contains(&label) { Ok(()) } else { Err(no_such_loop(label, &loops)) }
+}
+
+fn no_such_loop(label: &str, loops: &[impl std::fmt::Display]) -> Error {
+    let others = if loops.is_empty() { "there are none" } else { "there are" };
+    let error = Error::new(ErrorKind::NoMatch, format!("no loop starts at {label}; {others}"));
+    error.with_choices(loops.iter())
 }
 
 impl Row {
@@ -63,6 +93,8 @@ impl Row {
             size: block.addresses.end - block.addresses.start,
             instructions: block.instructions,
             mix: block.mix.iter().map(|(unit, count)| (unit.name(), count)).collect(),
+            spill_stores: block.spill_stores,
+            spill_loads: block.spill_loads,
             loop_head: block.loop_head.map(|head| Label(head).to_string()),
             loop_depth: block.loop_depth,
             successors: successors.collect(),
@@ -86,5 +118,15 @@ impl Input {
             self.reporter().warn(format!("{label}: {open_end}, so the graph has no edge for it"));
         }
         Ok(graph)
+    }
+
+    /// As [`Input::graph`], drawing only the loop whose head has a label.
+    pub fn loop_graph(&self, label: &str) -> Result<Graph> {
+        let head = position(label)?;
+        let graph = self.graph()?;
+        let heads = graph.drawn().filter(|(index, block)| block.loop_head == Some(*index));
+        let heads: Vec<_> = heads.map(|(index, _)| Label(index)).collect();
+        let missing = || no_such_loop(&Label(head).to_string(), &heads).within(self.name());
+        graph.only_loop(head).ok_or_else(missing)
     }
 }

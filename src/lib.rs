@@ -19,6 +19,7 @@
 //!
 //! The crates underneath are exported too. [`Input::code_object`] leads to them.
 
+pub mod analyze;
 pub mod cfg;
 pub mod check;
 pub mod core;

@@ -1,5 +1,6 @@
 //! What takes the space: by target, by section and by kernel.
 
+pub use gpuobj_analysis::size::Purpose;
 use gpuobj_analysis::size::{Breakdown, EntrySize, FileSize, Part};
 use serde::Serialize;
 
@@ -32,6 +33,9 @@ pub struct Row {
     pub by: View,
     /// The part's name.
     pub name: String,
+    /// What a part of the file or a kind of section is for. `name` is then its name.
+    #[serde(skip)]
+    pub purpose: Option<Purpose>,
     /// Its size.
     pub bytes: u64,
     /// How many code objects or kernels it has.
@@ -101,6 +105,7 @@ impl Sizes {
             parts.into_iter().map(move |part| Row {
                 by,
                 name: part.name,
+                purpose: part.purpose,
                 bytes: part.bytes,
                 count: (part.count > 0).then_some(part.count),
                 duplicates: part.duplicates,

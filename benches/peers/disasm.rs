@@ -1,6 +1,6 @@
 //! `disasm` beside llvm-objdump, whole process.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use gpuobj_object::Container;
@@ -23,21 +23,28 @@ fn beside_llvm(what: &str, file: &Path, styles: &[&str]) {
     }
 }
 
+/// A library's largest code object for a processor as a file of its own, with words for it.
+pub fn largest_object(name: &str, library: &Path, processor: &str, dir: &Path) -> (String, PathBuf) {
+    let entries = Container::map(library).unwrap().entries().map(Result::unwrap);
+    let entries = entries.filter(|entry| entry.target() == Some(processor));
+    let file = dir.join(format!("{name}-{processor}"));
+    std::fs::write(&file, entries.max_by_key(|entry| entry.size()).unwrap().data()).unwrap();
+    (format!("the largest {processor} object of {name}"), file)
+}
+
+pub fn large_objects(dir: &Path) -> [(String, PathBuf); 4] {
+    let bitsandbytes = inputs::bitsandbytes().join("bitsandbytes/libbitsandbytes_rocm72.so");
+    [
+        largest_object("librocsparse", &inputs::rocsparse(), "gfx1030", dir),
+        largest_object("bitsandbytes", &bitsandbytes, "gfx942", dir),
+        largest_object("bitsandbytes", &bitsandbytes, "gfx1100", dir),
+        largest_object("bitsandbytes", &bitsandbytes, "gfx1201", dir),
+    ]
+}
+
 pub fn run() {
     let dir = testkit::tempdir().unwrap();
-    let bitsandbytes = inputs::bitsandbytes().join("bitsandbytes/libbitsandbytes_rocm72.so");
-    for (name, library, processor) in [
-        ("librocsparse", &inputs::rocsparse(), "gfx1030"),
-        ("bitsandbytes", &bitsandbytes, "gfx942"),
-        ("bitsandbytes", &bitsandbytes, "gfx1100"),
-        ("bitsandbytes", &bitsandbytes, "gfx1201"),
-    ] {
-        let entries = Container::map(library).unwrap().entries().map(Result::unwrap);
-        let entries = entries.filter(|entry| entry.target() == Some(processor));
-        let largest = entries.max_by_key(|entry| entry.size()).unwrap();
-        let file = dir.path().join(processor);
-        std::fs::write(&file, largest.data()).unwrap();
-        let what = format!("the largest {processor} object of {name}");
+    for (what, file) in large_objects(dir.path()) {
         beside_llvm(&what, &file, &["objdump", "annotated"]);
     }
 

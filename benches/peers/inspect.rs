@@ -65,7 +65,7 @@ pub fn heap_of(child: &Child) -> u64 {
     kilobytes.map_or(0, |text| text.parse::<u64>().unwrap() * 1024)
 }
 
-fn scaling(command: &str, what: &str, files: &[PathBuf; 2]) {
+pub fn scaling(command: &str, what: &str, files: &[PathBuf; 2]) {
     let time =
         |file: &PathBuf| bench::best_of(5, || bench::process(&mut gpuobj(command, file))).cpu;
     let [small, large] = files.each_ref().map(time);

@@ -1,5 +1,6 @@
 //! Runs gpuobj beside its peers and prints the ratios. `scripts/bench` installs the peers first.
 
+mod analyze;
 mod comgr;
 mod compile;
 mod debug;
@@ -17,6 +18,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("packages", packages::run),
     ("decode", decode::run),
     ("disasm", disasm::run),
+    ("analyze", analyze::run),
     ("symbolize", symbolize::run),
     ("demangle", demangle::run),
     ("diff", diff::run),

@@ -28,7 +28,7 @@ pub(crate) use file_id::FileId;
 pub use item::Item;
 use kernel_filter::KernelFilter;
 pub(crate) use kernel_filter::Selection;
-use names::Names;
+pub(crate) use names::Names;
 pub use opener::{Opener, open};
 pub use source::Source;
 use target_filter::TargetFilter;

@@ -25,4 +25,10 @@ impl Names {
     pub fn of_code(&self, mangled: &str) -> Arc<str> {
         self.code.get(mangled)
     }
+
+    /// A frame as a row, with its function's name from the cache.
+    pub fn frame(&self, frame: &gpuobj_symbolize::Frame) -> crate::symbolize::Frame {
+        let function = frame.function.as_deref().map(|name| self.of_code(name));
+        crate::symbolize::Frame { function, place: frame.location.into() }
+    }
 }

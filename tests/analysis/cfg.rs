@@ -124,6 +124,20 @@ fn a_kernel_too_large_to_draw_leaves_no_file_and_still_has_dot() {
     assert_eq!(gpuobj("cfg", &file).text().matches(" -> ").count(), 10_001);
 }
 
+#[test]
+#[ignore = "needs llvm-mc-22"]
+fn a_kernel_of_thousands_of_blocks_is_drawn_in_a_column() {
+    let dir = tempdir().unwrap();
+    let body = "top:\n.rept 2000\ns_cbranch_scc0 2\n.endr\ns_nop 0\ns_cbranch_vccz top\ns_endpgm";
+    let file = assemble(dir.path(), "k.o", "gfx900", &assembly_kernel(body));
+    let blocks = rows(&mut gpuobj("cfg", &file));
+    let edges: usize =
+        blocks.iter().map(|block| block["successors"].as_array().unwrap().len()).sum();
+    let picture = gpuobj("cfg", &file).arg("--svg").text();
+    assert_eq!(picture.matches("rx='4'").count(), blocks.len());
+    assert_eq!(picture.matches("rotate(").count(), edges + 4, "the legend has four arrows");
+}
+
 fn reduce() -> Command {
     let mut command = gpuobj("cfg", &sample());
     command.args(["-t", "gfx90a", "-k", "reduce<float>"]);

@@ -42,7 +42,7 @@ fn build(
     compile(dir, name, &source, processor, flags)
 }
 
-fn diff(old: &Path, new: &Path) -> Command {
+pub fn diff(old: &Path, new: &Path) -> Command {
     let mut command = gpuobj("diff", old);
     command.arg(new);
     command
@@ -230,4 +230,57 @@ fn a_table_that_is_read_from_before_its_start_still_counts() {
     let [old, new] =
         ["1", "2"].map(|n| compile(dir.path(), n, &SOURCE.replace("EDITED", n), "gfx90a", &[]));
     assert_eq!(differences(&old, &new), ["kb changed references"]);
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_change_at_the_far_end_of_a_long_cycle_of_calls_is_seen_and_a_move_is_not() {
+    const FUNCTIONS: usize = 3000;
+    let dir = tempdir().unwrap();
+    let build = |name: &str, order: Vec<usize>, last: u32| {
+        let function = |n: usize| {
+            let constant = if n == FUNCTIONS - 1 { last } else { 0 };
+            let next = (n + 1) % FUNCTIONS;
+            let call = format!(
+                "s_getpc_b64 s[4:5]\ns_add_u32 s4, s4, f{next}@rel32@lo+4\ns_addc_u32 s5, s5, f{next}@rel32@hi+12"
+            );
+            format!(
+                ".type f{n},@function\nf{n}:\ns_nop {constant}\n{call}\ns_setpc_b64 s[4:5]\n.size f{n}, .-f{n}\n"
+            )
+        };
+        let kernel =
+            assembly_kernel("s_getpc_b64 s[4:5]\ns_add_u32 s4, s4, f0@rel32@lo+4\ns_endpgm");
+        let functions: String = order.into_iter().map(function).collect();
+        assemble(dir.path(), name, "gfx900", &format!("{kernel}.text\n{functions}"))
+    };
+    let old = build("old", (0..FUNCTIONS).collect(), 1);
+    assert_eq!(differences(&old, &build("moved", (0..FUNCTIONS).rev().collect(), 1)), [""; 0]);
+    assert_eq!(
+        differences(&old, &build("edited", (0..FUNCTIONS).collect(), 2)),
+        ["k changed references"]
+    );
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_long_diff_is_as_short_as_gnu_diffs() {
+    let dir = tempdir().unwrap();
+    let build = |seed: u64| {
+        let [mut common, mut own] = [5, seed].map(fastrand::Rng::with_seed);
+        let line = |_| {
+            let shared = common.u32(..);
+            let bits = if own.u8(..10) == 0 { own.u32(..) } else { shared };
+            format!("v_add_f32_e32 v{}, v{}, v{}\n", bits & 15, bits >> 4 & 15, bits >> 8 & 15)
+        };
+        let body: String = (0..20_000).map(line).collect();
+        let object = assemble(dir.path(), &format!("{seed}.o"), "gfx900", &assembly_kernel(&body));
+        (write(dir.path(), &format!("{seed}.s"), body), object)
+    };
+    let [(old_text, old), (new_text, new)] = [0, 1].map(build);
+    let changed = |text: &str, signs: [&str; 2]| {
+        text.lines().filter(|line| signs.iter().any(|sign| line.starts_with(sign))).count()
+    };
+    let gnu = changed(&outcome(Command::new("diff").args([old_text, new_text])).1, ["<", ">"]);
+    let ours = changed(&diff(&old, &new).args(["-k", "k"]).text(), ["- ", "+ "]);
+    assert!(gnu > 5000 && ours.abs_diff(gnu) <= gnu / 100, "{ours} lines, against {gnu}");
 }

@@ -2,6 +2,8 @@
 
 use std::process::Stdio;
 
+use gpuobj_analysis::listing::Listing;
+use gpuobj_object::{AmdObject, CodeObject};
 use testkit::tempdir;
 
 use super::*;
@@ -21,7 +23,7 @@ fn a_kernel_is_found_by_part_of_its_demangled_name() {
     );
     assert_has(&listing, "\n; _Z6reduceIdEvPKT_PS0_jj\n; kernel, ");
     assert_eq!(listing.matches("; kernel").count(), 1);
-    assert_has(&refusal(&mut disasm(&["--kernel", "gemm"])), "transpose(");
+    assert_has(&refusal(&mut disasm(&["--kernel", "gemm"])), "transpose");
 }
 
 #[test]
@@ -218,6 +220,16 @@ fn a_v2_header_is_shown_as_the_fields_that_clang_wrote() {
     }
     assert!(!listing.contains(".long"), "{listing}");
     assert_has(&listing, "loop head, depth 2");
+
+    // A kernel's code starts after its symbol here, and must choose it all the same.
+    let object = AmdObject::parse(fs::read(compile("-O2")).unwrap().into()).unwrap();
+    let listing = Listing::new(&object).only([object.kernels().unwrap()[0].code.clone()]);
+    let mut texts = [Vec::new(), Vec::new()];
+    listing.write(&mut texts[0]).unwrap();
+    listing.write_objdump("v2", &mut texts[1]).unwrap();
+    for text in texts {
+        assert_eq!(String::from_utf8(text).unwrap().matches("s_endpgm").count(), 1);
+    }
 }
 
 #[test]
@@ -258,4 +270,41 @@ fn a_zebin_has_sizes_and_diffs_but_no_graph() {
     assert_has(&refusal(gpuobj("cfg", &zebin).args(["-k", "two"])), "AMD code only");
     assert_eq!(gpuobj("diff", &zebin).arg(&zebin).text(), "no change in 2 kernels\n");
     assert!(rows(&mut gpuobj("size", &zebin)).iter().any(|row| row["name"] == "two"));
+}
+
+/// Without true16, LLVM's text for these shows the low halves.
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_high_half_is_never_hidden_on_gfx12() {
+    let dir = tempdir().unwrap();
+    for processor in ["gfx1201", "gfx1250"] {
+        for line in [
+            "v_mul_f16_e64 v2.h, v0.h, v1.l",
+            "v_mul_f16_e64 v2.l, v0.l, v1.h",
+            "v_cvt_f32_f16_e64 v2, v0.h",
+            "v_cmp_lt_f16_e64 s0, v0.l, v1.h",
+            "v_cndmask_b16 v2.h, v0.l, v1.l, s0",
+            "v_add_f16_e64_dpp v2.h, v0.l, v1.l",
+            "v_add_f16_e32 v0.l, v1.h, v2.l",
+            "v_mov_b16_e32 v0.h, 1",
+        ] {
+            let control = if line.contains("dpp") { " row_shl:1" } else { "" };
+            let file = dir.path().join("k.o");
+            let mut mc = llvm("llvm-mc");
+            mc.args(["-triple=amdgcn-amd-amdhsa", "-filetype=obj", "-mattr=+real-true16", "-o"]);
+            mc.arg(&file).arg(format!("-mcpu={processor}")).text_with(format!("{line}{control}"));
+            assert_has(&gpuobj("disasm", &file).text(), line);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn source_lines_are_counted_as_the_compiler_counts_them_whatever_ends_them() {
+    let dir = tempdir().unwrap();
+    for end in ["\r", "\r\n"] {
+        let source = "//\nkernel void k(global int *a)\n{\n a[0] = 7;\n}\n".replace('\n', end);
+        let file = compile(dir.path(), "k", &source, "gfx90a", &["-g"]);
+        assert_has(&gpuobj("disasm", &file).arg("--source").text(), "k.cl:4  a[0] = 7;\n");
+    }
 }

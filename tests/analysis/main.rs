@@ -1,7 +1,9 @@
-//! `disasm`, `cfg`, `diff` and `size`.
+//! `disasm`, `analyze`, `cfg`, `diff` and `size`.
 
+mod analyze;
 mod cfg;
 mod diff;
+mod gate;
 mod listing;
 mod objdump;
 mod size;
@@ -46,6 +48,11 @@ fn assert_has(text: &str, part: &str) {
 
 fn sample() -> PathBuf {
     testkit::inputs::workspace().join("samples/saxpy.hipfb")
+}
+
+/// The folder of one of the Triton kernels.
+fn triton(name: &str) -> PathBuf {
+    testkit::inputs::workspace().join("tests/samples/triton").join(name)
 }
 
 fn entries(file: &Path) -> impl Iterator<Item = Entry> + use<> {

@@ -16,17 +16,19 @@ pub enum Error {
     /// The code is for this target, whose instructions are not known.
     #[error("cannot decode the instructions of {0}: the processor is not known")]
     UnknownProcessor(String),
-    /// The code is another vendor's, for which there is only the listing for people.
-    #[error("control-flow graphs and llvm-objdump's style are for AMD code only")]
+    /// The code is Intel's, for which there is only the listing for people.
+    #[error("graphs, live registers, rows and the other styles of listing are for AMD code only")]
     NotAmd,
+    /// The code is for this target, of a vendor whose instructions gpuobj doesn't read.
+    #[error(
+        "cannot disassemble code for {0}: gpuobj reads the instructions of AMD and Intel GPUs only"
+    )]
+    UnknownVendor(String),
     /// No function has this address.
     #[error("no function at address {0:#x}")]
     NoFunction(u64),
     /// A graph is past the limits of [`Graph::to_svg`](crate::cfg::Graph::to_svg).
-    #[error(
-        "too large to draw: it has {blocks} blocks and its edges pass {passed}, \
-         where the limits are {most_blocks} and {most_passed}"
-    )]
+    #[error("too large to draw: it has {blocks} blocks, where the limit is {most_blocks}")]
     #[non_exhaustive]
     TooLargeToDraw {
         /// The number of blocks.
@@ -35,7 +37,7 @@ pub enum Error {
         passed: usize,
         /// The limit on `blocks`.
         most_blocks: usize,
-        /// The limit on `passed`.
+        /// The limit on `passed`, which is `usize::MAX` since there is none.
         most_passed: usize,
     },
     /// Two builds have kernels for different targets only.

@@ -1,4 +1,4 @@
-//! Listings, control-flow graphs, diffs and sizes of GPU code.
+//! Listings, control-flow graphs, live registers, diffs and sizes of GPU code.
 //!
 //! Each module works on a [`CodeObject`](gpuobj_object::CodeObject). [`model`] is what the others
 //! are built on, and where an analysis of your own starts.
@@ -17,19 +17,22 @@
 //!
 //! let program = Program::new(&object)?;
 //! let reduce = program.routines().iter().find(|routine| routine.name.contains("reduce")).unwrap();
-//! let graph = Graph::of(&program.function(reduce.id));
+//! let graph = Graph::of(&program.function(reduce.id), None);
 //! assert!(graph.blocks().iter().any(|block| block.loop_depth == 1));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 pub mod cfg;
+mod components;
 pub mod diff;
 mod error;
 mod fingerprint;
 pub mod listing;
+pub mod liveness;
 pub mod model;
 #[doc(hidden)]
 pub mod parallel;
+pub mod profile;
 pub mod size;
 mod svg;
 mod text;
@@ -38,3 +41,5 @@ pub mod waits;
 pub use error::Error;
 #[doc(hidden)]
 pub use model::data_directive;
+#[doc(hidden)]
+pub use text::bar;

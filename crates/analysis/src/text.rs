@@ -15,3 +15,8 @@ pub(crate) fn wrap(text: &str, columns: usize, lines: usize) -> Vec<String> {
     let characters: Vec<char> = shorten(text, columns.saturating_mul(lines)).chars().collect();
     characters.chunks(columns.max(1)).map(String::from_iter).collect()
 }
+
+/// A bar that is so many eighths of a column long.
+pub fn bar(eighths: usize) -> String {
+    "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
+}

@@ -2,7 +2,7 @@
 
 use gpuobj_object::escape;
 
-use super::{Detail, Graph, Label};
+use super::{Detail, Graph, Label, SPILL_COLOR};
 use crate::text;
 
 /// The inside of a quoted string. Graphviz expands both backslashes and HTML entities there.
@@ -19,18 +19,19 @@ impl Graph {
             format!("  graph [label=\"{title}\", labelloc=t, fontname=monospace];"),
             "  node [shape=box, style=filled, fontname=monospace];".to_owned(),
         ];
-        for (index, block) in self.blocks.iter().enumerate() {
+        for index in self.boxes() {
             let caption = self.caption(index, detail);
             let label: String = caption.iter().map(|line| quote(line) + "\\l").collect();
-            let (name, fill) = (Label(index), block.fill());
-            lines.push(format!("  \"{name}\" [label=\"{label}\", fillcolor=\"{fill}\"];"));
-        }
-        for (index, block) in self.blocks.iter().enumerate() {
-            for edge in &block.edges {
-                let (from, to, color) = (Label(index), Label(edge.to), edge.color());
-                let weight = if edge.closes_loop { ", penwidth=2" } else { "" };
-                lines.push(format!("  \"{from}\" -> \"{to}\" [color=\"{color}\"{weight}];"));
+            let mut style = format!("fillcolor=\"{}\"", self.fill(index));
+            if self.spills(index) {
+                style += &format!(", color=\"{SPILL_COLOR}\", penwidth=2");
             }
+            lines.push(format!("  \"{}\" [label=\"{label}\", {style}];", Label(index)));
+        }
+        for (from, edge) in self.edges() {
+            let weight = if edge.closes_loop { ", penwidth=2" } else { "" };
+            let style = format!("color=\"{}\"{weight}", edge.color());
+            lines.push(format!("  \"{}\" -> \"{}\" [{style}];", Label(from), Label(edge.to)));
         }
         lines.join("\n") + "\n}\n"
     }

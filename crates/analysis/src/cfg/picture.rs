@@ -1,20 +1,19 @@
-//! A control-flow graph as SVG, laid out by `dagre`.
+//! A control-flow graph as SVG.
 
-use dagre::{EdgeLabel, GraphLabel, LayoutOptions, NodeLabel, Point, Ranker};
+use dagre::Point;
 
-use super::{Detail, Edge, EdgeKind, Graph, Unit};
+use super::{Detail, Edge, EdgeKind, Graph, SPILL_COLOR, Shown, Unit, column, layers};
 use crate::svg::{CHARACTER_WIDTH, LINE_HEIGHT, Svg};
 use crate::{Error, text};
 
-/// Layout takes more than linear time in the blocks, and in the blocks that edges pass by.
-const MOST_BLOCKS: usize = 400;
-const MOST_BLOCKS_PASSED: usize = 8000;
+/// A picture of more blocks would be too tall for a viewer to open.
+const MOST_BLOCKS: usize = 5000;
 
 const MARGIN: f64 = 16.0;
 const PADDING: f64 = 8.0;
 const BAR_HEIGHT: f64 = 6.0;
 /// How far a block's edge to itself reaches out.
-const SELF_LOOP: f64 = 26.0;
+pub(super) const SELF_LOOP: f64 = 26.0;
 const LEAST_WIDTH: f64 = 640.0;
 const HEADER_HEIGHT: f64 = MARGIN + 4.5 * LINE_HEIGHT;
 
@@ -25,7 +24,30 @@ const LEGEND: [(&str, Edge); 4] = [
     ("closes a loop", Edge { to: 0, kind: EdgeKind::Always, closes_loop: true }),
 ];
 
-type Layout = dagre::graph::Graph<NodeLabel, EdgeLabel>;
+/// What is to be laid out.
+pub(super) struct Sketch {
+    /// Each box's width and height.
+    pub sizes: Vec<(f64, f64)>,
+    /// Each with the positions of two different boxes: where it starts and where it ends.
+    pub edges: Vec<(usize, usize, Edge)>,
+}
+
+impl Sketch {
+    /// The lengths of the edges, counted in boxes and summed.
+    pub fn passed(&self) -> usize {
+        self.edges.iter().map(|&(from, to, _)| from.abs_diff(to)).sum()
+    }
+}
+
+/// Where the parts of a [`Sketch`] go.
+pub(super) struct Layout {
+    pub width: f64,
+    pub height: f64,
+    /// For each box.
+    pub centers: Vec<Point>,
+    /// For each edge.
+    pub routes: Vec<Vec<Point>>,
+}
 
 fn box_size(caption: &[String]) -> (f64, f64) {
     let columns = caption.iter().map(|line| line.chars().count()).max().unwrap_or(0);
@@ -33,88 +55,44 @@ fn box_size(caption: &[String]) -> (f64, f64) {
     (columns as f64 * CHARACTER_WIDTH + 2.0 * PADDING, height + 2.0 * PADDING)
 }
 
-/// An edge's ends and name in the layout, where one that closes a loop is turned to point down.
-fn edge_key(from: usize, edge: &Edge) -> [String; 3] {
-    let (top, bottom) = if edge.closes_loop { (edge.to, from) } else { (from, edge.to) };
-    [top.to_string(), bottom.to_string(), format!("{from}{:?}", edge.kind)]
-}
-
 impl Graph {
-    /// The graph as an SVG picture.
+    /// The graph as an SVG picture. Past 400 blocks, or with a tangle of long edges, the blocks
+    /// are in one column.
     ///
     /// # Errors
-    /// [`Error::TooLargeToDraw`] for more than 400 blocks, or for a tangle of long edges.
+    /// [`Error::TooLargeToDraw`] for more than 5,000 blocks.
     pub fn to_svg(&self, detail: Detail) -> Result<String, Error> {
-        let passed: usize = self.edges().map(|(from, edge)| from.abs_diff(edge.to)).sum();
-        if self.blocks.len() > MOST_BLOCKS || passed > MOST_BLOCKS_PASSED {
+        let boxes: Vec<_> = self.boxes().collect();
+        let position = |block: usize| boxes.partition_point(|&earlier| earlier < block);
+        let edges = self.edges().filter(|&(from, edge)| from != edge.to);
+        let captions: Vec<_> = boxes.iter().map(|&index| self.caption(index, detail)).collect();
+        let sketch = Sketch {
+            sizes: captions.iter().map(|caption| box_size(caption)).collect(),
+            edges: edges.map(|(from, &edge)| (position(from), position(edge.to), edge)).collect(),
+        };
+        if boxes.len() > MOST_BLOCKS {
             return Err(Error::TooLargeToDraw {
-                blocks: self.blocks.len(),
-                passed,
+                blocks: boxes.len(),
+                passed: sketch.passed(),
                 most_blocks: MOST_BLOCKS,
-                most_passed: MOST_BLOCKS_PASSED,
+                most_passed: usize::MAX,
             });
         }
-        let captions: Vec<_> = (0..self.blocks.len()).map(|n| self.caption(n, detail)).collect();
-        let layout = self.lay_out(&captions);
-        let size = layout.graph_label::<GraphLabel>().filter(|_| !captions.is_empty());
-        let (graph_width, height) = size.map_or((0.0, 0.0), |size| (size.width, size.height));
-        let width = (graph_width + 2.0 * (MARGIN + SELF_LOOP)).max(LEAST_WIDTH);
+        let layout = layers::lay_out(&sketch).unwrap_or_else(|| column::lay_out(&sketch));
+        let width = (layout.width + 2.0 * (MARGIN + SELF_LOOP)).max(LEAST_WIDTH);
 
-        let mut svg = Svg::new(width, HEADER_HEIGHT + height + MARGIN);
+        let mut svg = Svg::new(width, HEADER_HEIGHT + layout.height + MARGIN);
         self.draw_header(&mut svg, width);
-        let left = (width - graph_width) / 2.0;
+        let left = (width - layout.width) / 2.0;
         svg.element(format_args!("<g transform='translate({left:.1} {HEADER_HEIGHT})'>"));
-        for (from, edge) in self.edges() {
-            let [top, bottom, name] = edge_key(from, edge);
-            if let Some(route) = layout.edge(&top, &bottom, Some(&name)) {
-                let mut points = route.points.clone();
-                if edge.closes_loop {
-                    points.reverse();
-                }
-                draw_edge(&mut svg, edge, &points);
-            }
+        for ((.., edge), route) in sketch.edges.iter().zip(&layout.routes) {
+            draw_edge(&mut svg, edge, route);
         }
-        for (index, caption) in captions.iter().enumerate() {
-            if let Some(&NodeLabel { x: Some(x), y: Some(y), .. }) = layout.node(&index.to_string())
-            {
-                self.draw_block(&mut svg, index, caption, Point { x, y });
-            }
+        for ((&index, caption), center) in boxes.iter().zip(&captions).zip(layout.centers) {
+            self.draw_block(&mut svg, index, caption, center);
         }
         svg.element(format_args!("</g>"));
         Ok(svg.finish())
-    }
-
-    fn edges(&self) -> impl Iterator<Item = (usize, &Edge)> {
-        let blocks = self.blocks.iter().enumerate();
-        blocks.flat_map(|(from, block)| block.edges.iter().map(move |edge| (from, edge)))
-    }
-
-    fn lay_out(&self, captions: &[Vec<String>]) -> Layout {
-        let kind = dagre::graph::GraphOptions { directed: true, multigraph: true, compound: true };
-        let mut layout = Layout::with_options(kind);
-        for (index, caption) in captions.iter().enumerate() {
-            let (width, height) = box_size(caption);
-            let node = NodeLabel { width, height, ..NodeLabel::default() };
-            layout.set_node(index.to_string(), Some(node));
-        }
-        for (from, edge) in self.edges().filter(|(from, edge)| *from != edge.to) {
-            let [top, bottom, name] = edge_key(from, edge);
-            // Falling through pulls hardest, so that code reads downwards as it does in a listing.
-            let weight = if edge.to == from + 1 { 4 } else { 1 };
-            let route = EdgeLabel { weight, ..EdgeLabel::default() };
-            layout.set_edge(top, bottom, Some(route), Some(&name));
-        }
-        let options = LayoutOptions {
-            nodesep: 2.0 * SELF_LOOP,
-            edgesep: 14.0,
-            ranksep: 32.0,
-            ranker: Ranker::TightTree,
-            ..LayoutOptions::default()
-        };
-        if !captions.is_empty() {
-            dagre::layout(&mut layout, Some(options));
-        }
-        layout
     }
 
     fn draw_header(&self, svg: &mut Svg, width: f64) {
@@ -123,14 +101,16 @@ impl Graph {
             svg.text(MARGIN, MARGIN, "font-weight='bold'", &text::shorten(&self.title, columns));
         });
         let advance = |name: &str| (name.len() + 2) as f64 * CHARACTER_WIDTH;
-        let (mut x, y) = (MARGIN, MARGIN + 1.4 * LINE_HEIGHT);
+        let mut x = MARGIN;
+        let y = MARGIN + 1.4 * LINE_HEIGHT;
         for (name, edge) in LEGEND {
             draw_edge(svg, &edge, &[Point::new(x, y + 8.0), Point::new(x + 24.0, y + 8.0)]);
             svg.text(x + 28.0, y, "", name);
             x += 28.0 + advance(name);
         }
-        let (mut x, y) = (MARGIN, y + 1.2 * LINE_HEIGHT);
-        let used = |unit: &Unit| self.blocks.iter().any(|block| block.mix.count(*unit) > 0);
+        let mut x = MARGIN;
+        let y = y + 1.2 * LINE_HEIGHT;
+        let used = |unit: &Unit| self.drawn().any(|(_, block)| block.mix.count(*unit) > 0);
         for unit in Unit::ALL.into_iter().filter(used) {
             svg.rectangle([x, y + 3.0, 10.0, 10.0], format_args!("fill='{}'", unit.color()));
             svg.text(x + 14.0, y, "", unit.name());
@@ -142,12 +122,17 @@ impl Graph {
         let block = &self.blocks[index];
         let (width, height) = box_size(caption);
         let (left, top) = (center.x - width / 2.0, center.y - height / 2.0);
-        for edge in block.edges.iter().filter(|edge| edge.to == index) {
+        let is_full = self.shown[index] == Shown::Fully;
+        for edge in block.edges.iter().filter(|edge| is_full && edge.to == index) {
             let turns = [(0.0, 14.0), (SELF_LOOP, 18.0), (SELF_LOOP, -18.0), (0.0, -14.0)];
             let points = turns.map(|(x, y)| Point::new(left + width + x, center.y + y));
             draw_edge(svg, edge, &points);
         }
-        let outline = format_args!("rx='4' fill='{}' stroke='#57606a'", block.fill());
+        let (stroke, stroke_width) =
+            if self.spills(index) { (SPILL_COLOR, 2.5) } else { ("#57606a", 1.0) };
+        let fill = self.fill(index);
+        let outline =
+            format_args!("rx='4' fill='{fill}' stroke='{stroke}' stroke-width='{stroke_width}'");
         svg.rectangle([left, top, width, height], outline);
         let mut y = top + PADDING - 2.0;
         for (row, line) in caption.iter().enumerate() {
@@ -155,7 +140,7 @@ impl Graph {
             y += LINE_HEIGHT;
         }
         let mut x = left + PADDING;
-        for (unit, count) in block.mix.iter() {
+        for (unit, count) in block.mix.iter().filter(|_| is_full) {
             let share = (width - 2.0 * PADDING) * count as f64 / block.instructions as f64;
             svg.rectangle([x, y + 3.0, share, BAR_HEIGHT], format_args!("fill='{}'", unit.color()));
             x += share;

@@ -1,22 +1,15 @@
 //! A kernel's instructions as text without addresses, and the diff of two such texts.
 
 use std::collections::HashMap;
-use std::fmt;
-use std::ops::Range;
-use std::time::{Duration, Instant};
 
 use gpuobj_demangle::demangle;
 use gpuobj_isa::Formatter;
 use gpuobj_object::escape;
-use similar::{Algorithm, DiffOp, DiffTag};
 
+use super::edits::{self, Hunk};
 use crate::cfg::Label;
 use crate::fingerprint::Fingerprints;
 use crate::model::{Function, Referent, Role};
-
-const CONTEXT_LINES: usize = 3;
-/// After this the search for the shortest diff settles for a longer one.
-const PATIENCE: Duration = Duration::from_secs(2);
 
 /// An instruction or a label.
 #[derive(Clone, Debug)]
@@ -24,27 +17,6 @@ pub(super) struct Line {
     /// Up to the label, if the line ends in one. It is empty where a label is defined.
     text: String,
     label: Option<usize>,
-}
-
-/// Neighbouring changes with the lines around them. It prints as the `@@` line of a unified diff.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Hunk {
-    /// The lines of the old text that it covers, counted from 0.
-    pub old: Range<usize>,
-    /// The lines of the new text.
-    pub new: Range<usize>,
-    /// Each line's sign (`-`, `+` or a space) and text.
-    pub lines: Vec<(char, String)>,
-}
-
-impl fmt::Display for Hunk {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let span = |lines: &Range<usize>| {
-            format!("{},{}", lines.start + usize::from(!lines.is_empty()), lines.len())
-        };
-        write!(f, "@@ -{} +{} @@", span(&self.old), span(&self.new))
-    }
 }
 
 pub(super) fn lines<'p>(function: &Function<'p>, prints: &mut Fingerprints<'p>) -> Vec<Line> {
@@ -83,23 +55,13 @@ fn name<'p>(prints: &mut Fingerprints<'p>, target: Referent<'p>, role: Role) -> 
     }
 }
 
-fn operations<T: Ord + std::hash::Hash>(old: &[T], new: &[T]) -> Vec<DiffOp> {
-    similar::capture_diff_slices_deadline(
-        Algorithm::Myers,
-        old,
-        new,
-        Some(Instant::now() + PATIENCE),
-    )
-}
-
 /// One new block would renumber all labels after it. So the texts are first lined up without the
 /// numbers, and a new label that lines up with an old one takes its number.
 fn old_numbers(old: &[Line], new: &[Line]) -> HashMap<usize, usize> {
     let [old_texts, new_texts] =
         [old, new].map(|lines| Vec::from_iter(lines.iter().map(|l| &l.text)));
-    let equal =
-        operations(&old_texts, &new_texts).into_iter().filter(|op| op.tag() == DiffTag::Equal);
-    let pairs = equal.flat_map(|op| new[op.new_range()].iter().zip(&old[op.old_range()]));
+    let common = edits::common(&old_texts, &new_texts);
+    let pairs = common.into_iter().map(|(in_old, in_new)| (&new[in_new], &old[in_old]));
     let definitions = pairs.filter(|(line, _)| line.text.is_empty());
     definitions.filter_map(|(new, old)| new.label.zip(old.label)).collect()
 }
@@ -118,22 +80,5 @@ pub(super) fn hunks(old: &[Line], new: &[Line]) -> Vec<Hunk> {
     let unused = old.iter().filter_map(|line| line.label).max().map_or(0, |last| last + 1);
     let old = render(old, |label| label);
     let new = render(new, |label| *numbers.get(&label).unwrap_or(&(unused + label)));
-    let hunk = |group: Vec<DiffOp>| {
-        let (first, last) = (group.first()?, group.last()?);
-        let changes = group.iter().flat_map(|op| op.iter_changes(&old, &new));
-        let sign = |tag| match tag {
-            similar::ChangeTag::Equal => ' ',
-            similar::ChangeTag::Delete => '-',
-            similar::ChangeTag::Insert => '+',
-        };
-        Some(Hunk {
-            old: first.old_range().start..last.old_range().end,
-            new: first.new_range().start..last.new_range().end,
-            lines: changes.map(|change| (sign(change.tag()), change.value())).collect(),
-        })
-    };
-    similar::group_diff_ops(operations(&old, &new), CONTEXT_LINES)
-        .into_iter()
-        .filter_map(hunk)
-        .collect()
+    edits::hunks(&old, &new)
 }

@@ -3,18 +3,22 @@
 //! Take a [`Snapshot`] of each kernel of both builds, and [`compare`] them. Code that only moved is
 //! the same: branches and pointers are compared by what they point at.
 
+mod edits;
 mod instructions;
 mod measure;
+mod pairing;
 mod snapshot;
+mod summary;
 
-use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap, VecDeque};
-use std::hash::Hash;
+use gpuobj_object::Field;
 
-use crate::Error;
-pub use instructions::Hunk;
+pub use edits::Hunk;
 pub use measure::Measure;
+pub use pairing::{compare, compare_targets};
+#[doc(hidden)]
+pub use snapshot::Request;
 pub use snapshot::Snapshot;
+pub use summary::{Scope, Section, Tally};
 
 /// A kernel in the old build, the new one, or both.
 #[derive(Clone, Copy, Debug)]
@@ -23,6 +27,45 @@ pub struct Pair<'a> {
     new: Option<&'a Snapshot>,
     /// The new one if there is one.
     either: &'a Snapshot,
+    former: Option<&'a Snapshot>,
+}
+
+/// Where a changed kernel differs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Cause {
+    /// In its own instructions.
+    Instructions,
+    /// In a function or a constant that it uses.
+    References,
+    /// In its kernel descriptor.
+    Descriptor,
+    /// In what the metadata or the launch says of its resources.
+    Metadata,
+}
+
+impl Cause {
+    /// The name in lower case.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Instructions => "instructions",
+            Self::References => "references",
+            Self::Descriptor => "descriptor",
+            Self::Metadata => "metadata",
+        }
+    }
+}
+
+/// A field of the kernel descriptor that differs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct FieldChange {
+    /// The name in LLVM's AMDGPU documentation, in lower case.
+    pub name: &'static str,
+    /// Its value in the old build, as stored.
+    pub old: i128,
+    /// Its value in the new build.
+    pub new: i128,
 }
 
 /// What became of a kernel.
@@ -57,9 +100,9 @@ impl<'a> Pair<'a> {
         &self.either.name
     }
 
-    /// The target's name.
+    /// The target's name, in the new build if that has the kernel.
     pub fn target(&self) -> &'a str {
-        &self.either.target
+        self.either.target()
     }
 
     /// The kernel before.
@@ -82,83 +125,56 @@ impl<'a> Pair<'a> {
         }
     }
 
-    /// Where a changed kernel differs, by the first that applies: `instructions`, `references` (a
-    /// function or constant that it uses), `descriptor` or `metadata`.
-    #[doc(hidden)]
-    pub fn cause(&self) -> Option<&'static str> {
-        let (old, new) = (self.old?.hashes, self.new?.hashes);
+    /// The removed kernel that an added one seems to be under a new name: it is of the same C++
+    /// template, and has gained template arguments or other parameters.
+    pub fn former(&self) -> Option<&'a Snapshot> {
+        self.former
+    }
+
+    /// Where a changed kernel differs, by the first that applies.
+    pub fn cause(&self) -> Option<Cause> {
+        let (old, new) = self.old.zip(self.new)?;
         let causes = [
-            (old.instructions != new.instructions, "instructions"),
-            (old.whole != new.whole, "references"),
-            (old.descriptor != new.descriptor, "descriptor"),
-            (self.status() == Status::Changed, "metadata"),
+            (old.code.own_hash != new.code.own_hash, Cause::Instructions),
+            (old.code.whole_hash != new.code.whole_hash, Cause::References),
+            (old.descriptor_bytes() != new.descriptor_bytes(), Cause::Descriptor),
+            (self.status() == Status::Changed, Cause::Metadata),
         ];
         causes.into_iter().find(|&(applies, _)| applies).map(|(_, cause)| cause)
+    }
+
+    /// The fields that both builds' descriptors have, with different values.
+    pub fn descriptor_changes(&self) -> Vec<FieldChange> {
+        let [Some(old), Some(new)] = [self.old, self.new].map(|side| side?.descriptor.as_ref())
+        else {
+            return Vec::new();
+        };
+        if old.bytes == new.bytes {
+            return Vec::new();
+        }
+        let old: Vec<_> = old.fields().collect();
+        let change = |new: Field| {
+            let old = old.iter().find(|old| old.name == new.name)?.value;
+            (old != new.value).then_some(FieldChange { name: new.name, old, new: new.value })
+        };
+        new.fields().filter_map(change).collect()
     }
 
     /// By how much a measure got worse. It is negative if it got better, and 0 unless both builds
     /// give it.
     pub fn worsening(&self, measure: Measure) -> i64 {
-        let value = |side: Option<&Snapshot>| side?.measure(measure).map(i64::from);
-        let growth = value(self.new).zip(value(self.old)).map_or(0, |(new, old)| new - old);
-        if measure == Measure::Occupancy { -growth } else { growth }
+        self.new.zip(self.old).map_or(0, |(new, old)| new.worsening_since(old, measure))
     }
 
     /// The instructions' diff, if both sides were taken by [`Snapshot::with_instructions`] from code
     /// that can be decoded. Labels have the numbers of the old build's listing.
     pub fn hunks(&self) -> Option<Vec<Hunk>> {
-        Some(instructions::hunks(self.old?.lines.as_ref()?, self.new?.lines.as_ref()?))
-    }
-}
-
-/// Matches kernels by target and name. The changed ones come first, the worst of them first, and
-/// then those added, removed and the same.
-///
-/// Several translation units may have a kernel of one name. Equal ones are paired first, and the
-/// rest in order.
-///
-/// # Errors
-/// [`Error::NoCommonTarget`] if both builds have kernels, but none for the same target.
-pub fn compare<'a>(old: &'a [Snapshot], new: &'a [Snapshot]) -> Result<Vec<Pair<'a>>, Error> {
-    let targets = |side: &'a [Snapshot]| {
-        let runs = side.chunk_by(|a, b| a.target == b.target);
-        runs.map(|run| &*run[0].target).collect::<BTreeSet<_>>()
-    };
-    let (old_targets, new_targets) = (targets(old), targets(new));
-    if !old.is_empty() && !new.is_empty() && old_targets.is_disjoint(&new_targets) {
-        let [old, new] =
-            [old_targets, new_targets].map(|t| t.into_iter().map(str::to_owned).collect());
-        return Err(Error::NoCommonTarget { old, new });
+        Some(instructions::hunks(self.old?.code.lines.as_ref()?, self.new?.code.lines.as_ref()?))
     }
 
-    let mut pairs: Vec<_> =
-        new.iter().map(|new| Pair { old: None, new: Some(new), either: new }).collect();
-    let left = pair_up(&mut pairs, old.iter().collect(), |k| (&k.target, &k.name, k.identity()));
-    let left = pair_up(&mut pairs, left, |kernel| (&kernel.target, &kernel.name));
-    pairs.extend(left.into_iter().map(|old| Pair { old: Some(old), new: None, either: old }));
-    pairs.sort_by_cached_key(|pair| {
-        let status = pair.status();
-        let worsening =
-            (status == Status::Changed).then(|| Measure::ALL.map(|m| pair.worsening(m)));
-        // What got worse outweighs whatever got better.
-        (status, worsening.map(|all| Box::new(Reverse((all.map(|amount| amount.max(0)), all)))))
-    });
-    Ok(pairs)
-}
-
-/// Gives each pair that lacks an old kernel the first with the same key. Returns those left over.
-fn pair_up<'a, K: Eq + Hash>(
-    pairs: &mut [Pair<'a>],
-    old: Vec<&'a Snapshot>,
-    key: impl Fn(&'a Snapshot) -> K,
-) -> Vec<&'a Snapshot> {
-    let mut waiting: foldhash::HashMap<K, VecDeque<&mut Pair>> = HashMap::default();
-    for pair in pairs.iter_mut().filter(|pair| pair.old.is_none()) {
-        waiting.entry(key(pair.either)).or_default().push_back(pair);
+    /// The opcode counts of the kernel, of its code outside loops, and of each loop, under the same
+    /// condition as [`Pair::hunks`]. Loops are paired in their order, by how alike they are.
+    pub fn summary(&self) -> Option<Vec<Section<'a>>> {
+        Some(summary::sections(self.old?.code.outline.as_ref()?, self.new?.code.outline.as_ref()?))
     }
-    let is_left = |&old: &&'a Snapshot| {
-        let partner = waiting.get_mut(&key(old)).and_then(VecDeque::pop_front);
-        partner.map(|pair| pair.old = Some(old)).is_none()
-    };
-    old.into_iter().filter(is_left).collect()
 }

@@ -4,6 +4,7 @@
 //! is there. Functions and constants that it reaches count by their contents, variables by name.
 
 mod pointee;
+mod whole;
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -50,6 +51,10 @@ impl<'p> Fingerprints<'p> {
         Self { program, scans, locator, parts: HashMap::new(), wholes: HashMap::new() }
     }
 
+    pub fn program(&self) -> &'p Program<'p> {
+        self.program
+    }
+
     pub fn locate(&self, target: Referent<'p>) -> Pointee<'p> {
         self.locator.locate(target)
     }
@@ -57,35 +62,6 @@ impl<'p> Fingerprints<'p> {
     /// The hash of a node, without the contents of what it points at.
     pub fn own(&mut self, node: &Node) -> u128 {
         self.part(node).hash
-    }
-
-    /// The hash of a node and of all that it reaches.
-    pub fn whole(&mut self, root: &Node) -> u128 {
-        if let Part { hash, children } = self.part(root)
-            && children.is_empty()
-        {
-            return *hash;
-        }
-        if let Some(&hash) = self.wholes.get(root) {
-            return hash;
-        }
-        // Calls can form cycles, so nodes are named by the order that they are met in.
-        let (mut met, mut numbers) = (vec![root.clone()], HashMap::from([(root.clone(), 0)]));
-        let mut hasher = Xxh3Default::new();
-        let mut visited = 0;
-        while let Some(node) = met.get(visited) {
-            let part = self.part(node);
-            part.hash.hash(&mut hasher);
-            for child in &part.children {
-                let number = numbers.entry(child.clone()).or_insert_with(|| {
-                    met.push(child.clone());
-                    met.len() - 1
-                });
-                number.hash(&mut hasher);
-            }
-            visited += 1;
-        }
-        *self.wholes.entry(root.clone()).or_insert(hasher.digest128())
     }
 
     fn part(&mut self, node: &Node) -> &Part {

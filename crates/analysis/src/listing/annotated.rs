@@ -1,5 +1,6 @@
 //! The listing for people of AMD's code.
 
+use std::cmp::Reverse;
 use std::io::Write;
 
 use gpuobj_demangle::demangle;
@@ -7,24 +8,30 @@ use gpuobj_isa::{Formatter, Instruction};
 use gpuobj_object::Symbol;
 
 use super::buffer::Buffer;
+use super::gauge::Gauge;
 use super::ordered::{self, Sink};
 use super::page::{DIM, INDENT, LABEL, Page};
 use crate::Error;
 use crate::cfg::Unit;
+use crate::liveness::Solver;
 use crate::model::{
-    BasicBlock, Function, Program, Reference, Role, Routine, RoutineKind, data_directive,
-    last_operand_start,
+    BasicBlock, Function, Program, Reference, Role, data_directive, last_operand_start,
 };
+use crate::waits::{Outstanding, Waits};
 
-pub(super) fn write(page: &Page, out: &mut (dyn Write + Send)) -> Result<(), Error> {
-    let program = &Program::new(page.listing.object)?.with_syntax(page.listing.syntax);
-    let is_listed =
-        |r: &&Routine| r.kind != RoutineKind::Padding && page.listing.selects_routine(r);
-    let routines: Vec<_> = program.routines().iter().filter(is_listed).collect();
+pub(super) fn write(
+    page: &Page,
+    program: &Program,
+    out: &mut (dyn Write + Send),
+) -> Result<(), Error> {
+    let routines = page.listing.routines(program);
     let pieces = ordered::pieces(&routines, |routine| routine.bytes.len());
+    let solver = page.listing.is_live.then(|| Solver::new(program));
     Ok(ordered::write(&pieces, out, |piece, sink| {
         for routine in *piece {
-            Lister { page, function: program.function(routine.id) }.list(sink);
+            let function = program.function(routine.id);
+            let gauge = solver.as_ref().map(|solver| Gauge::new(solver.solve(&function)));
+            Lister { page, function, gauge }.list(sink);
         }
     })?)
 }
@@ -32,15 +39,19 @@ pub(super) fn write(page: &Page, out: &mut (dyn Write + Send)) -> Result<(), Err
 struct Lister<'a> {
     page: &'a Page<'a>,
     function: Function<'a>,
+    gauge: Option<Gauge>,
 }
 
 impl Lister<'_> {
     fn list(&self, sink: &mut Sink) {
-        let Self { page, function } = self;
+        let Self { page, function, gauge } = self;
         let routine = function.routine();
         let true16 = if function.adds_true16() { ", true16" } else { "" };
         let lanes = function.wave_size().lanes();
         page.heading(&mut sink.text, routine, &format!(", wave{lanes}{true16}"));
+        if let Some(gauge) = gauge {
+            gauge.write_summary(page, function, &mut sink.text);
+        }
         if routine.address < routine.code.start {
             self.list_v2_header(&mut sink.text);
         }
@@ -49,6 +60,8 @@ impl Lister<'_> {
         let is_other = |symbol: &&Symbol| symbol.name != routine.name;
         let mut symbols = symbols.iter().filter(is_other).peekable();
         let mut references = function.references().iter().peekable();
+        let waits = gauge.as_ref().map(|_| Waits::new(function));
+        let mut waits = waits.iter().flat_map(Waits::awaited).peekable();
         let mut source = page.source_lines(routine);
         let mut formatter = Formatter::new();
         for block in function.blocks() {
@@ -63,6 +76,9 @@ impl Lister<'_> {
                 }
                 source.before(inst.address, out);
                 page.address(out, inst.address);
+                if let Some(gauge) = gauge {
+                    gauge.write(page, inst.id, out);
+                }
                 match &inst.instruction {
                     Some(instruction) => {
                         let reference = references.next_if(|reference| reference.inst == inst.id);
@@ -74,9 +90,30 @@ impl Lister<'_> {
                         page.paint(out, Unit::Invalid.ansi(), |out| out.push(directive));
                     }
                 }
+                if let Some((_, awaited)) = waits.next_if(|(wait, _)| *wait == inst.id) {
+                    self.list_awaited(&awaited, out);
+                }
                 out.push("\n");
             }
         }
+    }
+
+    /// Names the access that is likely to take longest: vector memory before the rest, and of
+    /// those the one that began last.
+    fn list_awaited(&self, awaited: &[Outstanding], out: &mut Buffer) {
+        let Some(latest) =
+            awaited.iter().min_by_key(|it| (it.counter as u8, it.later, Reverse(it.inst)))
+        else {
+            return;
+        };
+        let inst = self.function.inst(latest.inst);
+        let mnemonic = inst.instruction.map_or("", |instruction| instruction.mnemonic());
+        self.page.paint(out, DIM, |out| {
+            write!(out, "  ; for {mnemonic} at {:x}", inst.address);
+            if awaited.len() > 1 {
+                write!(out, " and {} more", awaited.len() - 1);
+            }
+        });
     }
 
     fn list_v2_header(&self, out: &mut Buffer) {
@@ -89,14 +126,12 @@ impl Lister<'_> {
         self.page.line(out, DIM, "  .end_amd_kernel_code_t");
     }
 
-    /// Labels the blocks that are branched to, and the loop heads, which may be only fallen into.
     fn list_label(&self, block: &BasicBlock, out: &mut Buffer) {
-        let headed = self.function.loop_headed_by(block.id);
-        if !block.is_target && headed.is_none() {
+        if !self.function.is_labelled(block) {
             return;
         }
         self.page.paint(out, LABEL, |out| write!(out, "{}:", block.id));
-        if let Some(headed) = headed {
+        if let Some(headed) = self.function.loop_headed_by(block.id) {
             self.page.paint(out, LABEL, |out| write!(out, "  ; loop head, depth {}", headed.depth));
         }
         out.push("\n");
@@ -123,14 +158,12 @@ impl Lister<'_> {
         page.paint(out, Unit::of(Some(instruction)).ansi(), |out| out.push(mnemonic));
         out.push(operands);
 
-        let Some(&Reference { role, target, block, .. }) = reference else { return };
-        let name = || match block {
-            Some(block) => block.to_string(),
-            None => self.function.program().describe(target),
-        };
-        match role {
-            Role::Branch => page.fitted(out, LABEL, INDENT + text.len(), &name()),
-            Role::Pointer => page.fitted(out, DIM, INDENT + text.len(), &format!("  ; {}", name())),
+        let Some(reference) = reference else { return };
+        let used = INDENT + self.gauge.as_ref().map_or(0, Gauge::width) + text.len();
+        let name = || self.function.target_name(reference);
+        match reference.role {
+            Role::Branch => page.fitted(out, LABEL, used, &name()),
+            Role::Pointer => page.fitted(out, DIM, used, &format!("  ; {}", name())),
             Role::PointerHigh => {}
         }
     }

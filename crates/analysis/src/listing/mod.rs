@@ -2,6 +2,7 @@
 
 mod annotated;
 mod buffer;
+mod gauge;
 mod intel;
 mod objdump;
 mod objdump_lines;
@@ -17,8 +18,10 @@ use gpuobj_symbolize::Symbolizer;
 use gpuobj_target::WaveSize;
 
 use crate::Error;
-use crate::model::{Routine, Syntax};
+use crate::model::{Program, Routine, RoutineKind, Syntax};
 pub use source::Sources;
+#[doc(hidden)]
+pub use source::own_frame;
 
 /// A code object's instructions as text. Large objects are listed on all cores, in order, with a
 /// few megabytes of text held at once.
@@ -32,6 +35,7 @@ pub struct Listing<'a> {
     color: bool,
     width: Option<usize>,
     source: Option<(&'a Symbolizer, &'a Sources)>,
+    is_live: bool,
 }
 
 impl<'a> Listing<'a> {
@@ -44,6 +48,7 @@ impl<'a> Listing<'a> {
             color: false,
             width: None,
             source: None,
+            is_live: false,
         }
     }
 
@@ -88,6 +93,25 @@ impl<'a> Listing<'a> {
         Self { source: Some((symbolizer, sources)), ..self }
     }
 
+    /// Puts a gauge of the live registers beside each instruction of the listing for people, and
+    /// says what each wait is for.
+    pub fn live(self, is_live: bool) -> Self {
+        Self { is_live, ..self }
+    }
+
+    /// The code object, decoded as this listing decodes it.
+    pub fn program(&self) -> Result<Program<'a>, Error> {
+        Ok(Program::new(self.object)?.with_syntax(self.syntax))
+    }
+
+    /// The routines of [`Listing::program`] that are listed.
+    pub fn routines<'p>(&self, program: &'p Program<'p>) -> Vec<&'p Routine<'p>> {
+        // In code object V2 a kernel's symbol is at its header, and its code starts after that.
+        let is_selected = |r: &&Routine| self.selects(r.address) || self.selects(r.code.start);
+        let code = program.routines().iter().filter(|r| r.kind != RoutineKind::Padding);
+        code.filter(is_selected).collect()
+    }
+
     /// Writes the listing for people: demangled names, labels, loop heads, and what pointers point
     /// at. Each kernel has its descriptor's wave size, and true16 if its code needs it. Intel's code
     /// goes through `iga64`.
@@ -96,9 +120,10 @@ impl<'a> Listing<'a> {
     /// Damaged DWARF is reported after the whole listing has been written.
     pub fn write(&self, out: &mut (dyn Write + Send)) -> Result<(), Error> {
         let page = page::Page::new(self);
-        match self.object.as_amd() {
-            Some(_) => annotated::write(&page, out),
-            None => intel::write(&page, out),
+        match self.program() {
+            Ok(program) => annotated::write(&page, &program, out),
+            Err(Error::NotAmd) if !self.is_live => intel::write(&page, out),
+            Err(error) => Err(error),
         }?;
         page.finish()
     }
@@ -110,11 +135,6 @@ impl<'a> Listing<'a> {
         out: &mut (dyn Write + Send),
     ) -> Result<(), Error> {
         objdump::write(self, file_name, out)
-    }
-
-    /// In code object V2 a kernel's symbol is at its header, and its code starts after that.
-    fn selects_routine(&self, routine: &Routine) -> bool {
-        self.selects(routine.address) || self.selects(routine.code.start)
     }
 
     fn selects(&self, address: u64) -> bool {

@@ -1,15 +1,15 @@
 //! The look of the listing for people, whoever decoded the instructions.
 
 use std::iter::Peekable;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 use std::vec;
 
 use gpuobj_demangle::demangle;
 use gpuobj_object::escape;
 use gpuobj_symbolize::LineRow;
 
-use super::Listing;
 use super::buffer::Buffer;
+use super::{Listing, own_frame};
 use crate::model::{Routine, RoutineKind};
 use crate::{Error, text};
 
@@ -94,7 +94,7 @@ impl<'a> Page<'a> {
             rows.map_err(|error| self.dwarf_error.set(error)).ok()
         });
         let rows = rows.unwrap_or_default().into_iter().peekable();
-        SourceLines { page: self, rows, shown: ("", 0), file: None }
+        SourceLines { page: self, rows, shown: ("", 0), shown_call: None }
     }
 }
 
@@ -103,8 +103,8 @@ pub(super) struct SourceLines<'a> {
     page: &'a Page<'a>,
     rows: Peekable<vec::IntoIter<LineRow<'a>>>,
     shown: (&'a str, u32),
-    /// The lines of the file that was shown last.
-    file: Option<Arc<[String]>>,
+    /// The function's own line that was shown last, while the lines since are from other files.
+    shown_call: Option<(&'a str, u32)>,
 }
 
 impl<'a> SourceLines<'a> {
@@ -113,27 +113,47 @@ impl<'a> SourceLines<'a> {
     pub fn before(&mut self, address: u64, out: &mut Buffer) {
         while self.rows.next_if(|row| row.addresses.end <= address).is_some() {}
         if let Some(row) = self.rows.next_if(|row| row.addresses.start <= address) {
-            let (path, line) = (row.location.file, row.location.line);
-            // Line 0 is code that the compiler made up.
-            if line != 0 && (path, line) != self.shown {
-                self.show((path, line), out);
-            }
+            self.enter(address, (row.location.file, row.location.line), out);
         }
     }
 
-    fn show(&mut self, (path, line): (&'a str, u32), out: &mut Buffer) {
-        if path != self.shown.0 {
-            self.file = self.page.listing.source.and_then(|(_, sources)| sources.lines(path));
+    fn enter(&mut self, address: u64, place: (&'a str, u32), out: &mut Buffer) {
+        // Line 0 is code that the compiler made up.
+        if place.1 == 0 {
+            return;
         }
-        self.shown = (path, line);
+        let call = self.own_line(address).filter(|&(path, _)| path != place.0);
+        let is_new_call =
+            call.is_some_and(|call| ![self.shown_call, Some(self.shown)].contains(&Some(call)));
+        if let Some(call) = call.filter(|_| is_new_call) {
+            self.show("", call, out);
+        }
+        if is_new_call || place != self.shown {
+            self.show(if call.is_some() { "  " } else { "" }, place, out);
+        }
+        self.shown = place;
+        self.shown_call = call;
+    }
+
+    /// The line of the function that holds the code, whatever was inlined there.
+    fn own_line(&self, address: u64) -> Option<(&'a str, u32)> {
+        let (symbolizer, _) = self.page.listing.source?;
+        let frames = symbolizer.frames(address).map_err(|e| self.page.dwarf_error.set(e)).ok()?;
+        let own = own_frame(&frames, |frame| frame.function.as_deref())?;
+        let place = own.location.filter(|place| place.line != 0)?;
+        Some((place.file, place.line))
+    }
+
+    fn show(&self, indent: &str, (path, line): (&str, u32), out: &mut Buffer) {
         let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
         let fits =
             |words: &String| self.page.listing.width.is_none_or(|width| words.len() <= width);
-        let words = match self.file.as_ref().and_then(|file| file.get(line as usize - 1)) {
-            Some(source) => format!("; {name}:{line}  {source}"),
-            None => Some(format!("; {path}:{line}"))
+        let words = match self.page.listing.source.and_then(|(_, sources)| sources.line(path, line))
+        {
+            Some(source) => format!("; {indent}{name}:{line}  {source}"),
+            None => Some(format!("; {indent}{path}:{line}"))
                 .filter(fits)
-                .unwrap_or_else(|| format!("; …/{name}:{line}")),
+                .unwrap_or_else(|| format!("; {indent}…/{name}:{line}")),
         };
         self.page.line(out, SOURCE, &words);
     }

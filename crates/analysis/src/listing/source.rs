@@ -22,6 +22,16 @@ fn portable(path: &str) -> PathBuf {
     path.strip_prefix(".").map_or_else(|_| path.clone(), Path::to_owned)
 }
 
+/// Of frames that are innermost first, that of the function which holds the code. Clang makes an
+/// OpenCL kernel a stub with the body inlined into it, and the body's frame is then the one.
+pub fn own_frame<F>(frames: &[F], name: impl Fn(&F) -> Option<&str>) -> Option<&F> {
+    let is_body = |frame| name(frame).is_some_and(|name| name.starts_with("__clang_ocl_kern_imp_"));
+    match frames {
+        [.., body, _stub] if is_body(body) => Some(body),
+        _ => frames.last(),
+    }
+}
+
 impl Sources {
     /// Looks for files where the compiler saw them.
     pub fn new() -> Self {
@@ -44,7 +54,12 @@ impl Sources {
         self.files.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn lines(&self, path: &str) -> Lines {
+    /// The text of a line, counted from 1, without the space around it.
+    pub fn line(&self, path: &str, line: u32) -> Option<String> {
+        self.lines(path)?.get(line.checked_sub(1)? as usize).cloned()
+    }
+
+    fn lines(&self, path: &str) -> Lines {
         let mut files = self.files();
         match files.get(path) {
             Some(lines) => lines.clone(),
@@ -62,7 +77,9 @@ impl Sources {
         let bytes =
             remapped.chain([path.to_owned()]).filter(has_end).find_map(|p| fs::read(p).ok())?;
         let text = String::from_utf8_lossy(&bytes);
-        let lines = text.trim_start_matches('\u{feff}').lines();
+        // A compiler ends a line at a lone CR too.
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let lines = text.split_terminator(['\n', '\r']);
         Some(lines.map(|line| line.trim().replace('\t', " ")).collect())
     }
 }

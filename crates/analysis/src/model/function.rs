@@ -1,6 +1,6 @@
 //! A routine, decoded.
 
-use gpuobj_isa::{Decoded, Decoder};
+use gpuobj_isa::{Decoded, Decoder, Formatter};
 use gpuobj_target::WaveSize;
 
 use super::blocks::{self, Predecessors};
@@ -8,7 +8,7 @@ use super::loops::Loops;
 use super::scan::Scan;
 use super::{
     BasicBlock, BlockId, Call, Exit, Inst, InstId, InstRange, Loop, LoopId, Program, Reference,
-    Routine, WORD, nest,
+    Role, Routine, WORD, nest, pointers,
 };
 
 /// A routine's instructions, blocks and loops. [`Program::function`] makes one.
@@ -53,7 +53,7 @@ impl<'p> Function<'p> {
         for &block in &nest.postorder {
             blocks[block].is_reachable = true;
         }
-        Self {
+        let mut function = Self {
             program,
             routine,
             decoder,
@@ -63,6 +63,27 @@ impl<'p> Function<'p> {
             reverse_postorder: nest.postorder.iter().rev().copied().map(BlockId::new).collect(),
             loops: Loops::new(&nest, &mut blocks),
             blocks,
+        };
+        function.resolve_pointers();
+        function
+    }
+
+    /// Finds more of the callees that the scan left unknown.
+    fn resolve_pointers(&mut self) {
+        let has_call = self.calls().iter().any(|call| call.target.is_none());
+        let has_jump = self.blocks.iter().any(|block| block.exit == Some(Exit::Indirect));
+        if !has_call && !has_jump {
+            return;
+        }
+        for (inst, target) in pointers::resolve(self) {
+            // A jump within the function would need an edge, and the graph is made already.
+            let leaves = target.address().is_none_or(|at| !self.routine.code.contains(&at));
+            let block = self.block_of(inst).id;
+            match self.scan.calls.binary_search_by_key(&inst, |call| call.inst) {
+                Ok(index) => self.scan.calls[index].target = Some(target),
+                Err(_) if leaves => self.blocks[block].exit = Some(Exit::Jump(target)),
+                Err(_) => {}
+            }
         }
     }
 
@@ -188,6 +209,37 @@ impl<'p> Function<'p> {
     /// The calls, in order.
     pub fn calls(&self) -> &[Call<'p>] {
         &self.scan.calls
+    }
+
+    /// The routine of each call and tail call that leads to one, in no order.
+    pub fn callees(&self) -> impl Iterator<Item = &'p Routine<'p>> {
+        let jumps = self.blocks.iter().filter_map(|block| match block.exit {
+            Some(Exit::Jump(target)) => Some(target),
+            _ => None,
+        });
+        let targets = self.calls().iter().filter_map(|call| call.target).chain(jumps);
+        targets.filter_map(|target| self.program.callee(target))
+    }
+
+    /// Whether a listing gives a block a label: it is branched to, or heads a loop.
+    #[inline]
+    pub fn is_labelled(&self, block: &BasicBlock) -> bool {
+        block.is_target || self.loop_headed_by(block.id).is_some()
+    }
+
+    /// An instruction's text as in a listing, where a branch names its target. It is not escaped.
+    /// Give one formatter the instructions in order.
+    pub fn text(&self, inst: &Inst, formatter: &mut Formatter) -> String {
+        let branch = self.reference(inst.id).filter(|reference| reference.role == Role::Branch);
+        inst.text(formatter, branch.map(|branch| self.target_name(branch)).as_deref())
+    }
+
+    /// The label that a reference leads to, or else [`Program::describe`]'s name. It is not escaped.
+    pub fn target_name(&self, reference: &Reference) -> String {
+        match reference.block {
+            Some(block) => block.to_string(),
+            None => self.program.describe(reference.target),
+        }
     }
 
     /// What is not known about the code that the entry reaches.

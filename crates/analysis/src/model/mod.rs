@@ -35,6 +35,7 @@ mod inst;
 mod loops;
 mod nest;
 mod pc_relative;
+mod pointers;
 mod program;
 pub(crate) mod routine;
 mod scan;

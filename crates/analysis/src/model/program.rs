@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use gpuobj_demangle::demangle;
 use gpuobj_isa::Decoder;
 use gpuobj_object::layout::DESCRIPTOR_SUFFIX;
-use gpuobj_object::{AmdObject, CodeObject, Descriptor, Symbol, SymbolKind};
+use gpuobj_object::{AmdObject, CodeObject, Descriptor, Format, Symbol, SymbolKind};
 use gpuobj_target::{Generation, Processor, WaveSize};
 
 use super::{Function, Routine, RoutineId, routine};
@@ -94,7 +94,12 @@ impl Relocation<'_> {
 
 /// The object and its processor, if its instructions can be decoded.
 pub(crate) fn decodable(object: &dyn CodeObject) -> Result<(&AmdObject, Processor), Error> {
-    let object = object.as_amd().ok_or(Error::NotAmd)?;
+    let Some(object) = object.as_amd() else {
+        return Err(match Format::of(object.elf().data()) {
+            Format::Zebin => Error::NotAmd,
+            _ => Error::UnknownVendor(object.target_name().to_owned()),
+        });
+    };
     object.elf().require_sections()?;
     let unknown = || Error::UnknownProcessor(object.target_name().to_owned());
     Ok((object, object.target_id().ok_or_else(unknown)?.processor()))
@@ -104,7 +109,7 @@ impl<'a> Program<'a> {
     /// Indexes a code object.
     ///
     /// # Errors
-    /// [`Error::NotAmd`] and [`Error::UnknownProcessor`] for code that can't be decoded.
+    /// [`Error::NotAmd`], [`Error::UnknownVendor`] and [`Error::UnknownProcessor`] for code that can't be decoded.
     pub fn new(object: &'a dyn CodeObject) -> Result<Self, Error> {
         let (object, processor) = decodable(object)?;
         let routines = routine::all(object)?;

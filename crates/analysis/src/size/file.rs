@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use gpuobj_object::{Container, Entry};
 
-use super::Part;
+use super::{Part, Purpose};
 
 /// The bytes of a file that its entries take.
 #[derive(Clone, Debug)]
@@ -45,16 +45,21 @@ impl FileSize {
     pub fn parts(&self) -> Vec<Part> {
         let mut stored = self.stored.clone();
         stored.sort_by_key(|(range, _)| range.start);
-        let (mut plain, mut compressed, mut counted_to) = (0, 0, 0);
+        let mut plain = 0;
+        let mut compressed = 0;
+        let mut counted_to = 0;
         for (range, is_compressed) in stored {
             *if is_compressed { &mut compressed } else { &mut plain } +=
                 range.end.saturating_sub(range.start.max(counted_to));
             counted_to = range.end.max(counted_to);
         }
         let other = self.bytes.saturating_sub(plain + compressed);
-        let parts = [("gpu_code", plain), ("compressed_gpu_code", compressed), ("other", other)];
-        let part =
-            |(name, bytes): (&str, u64)| Part { name: name.to_owned(), bytes, ..Part::default() };
+        let parts = [
+            (Purpose::GpuCode, plain),
+            (Purpose::CompressedGpuCode, compressed),
+            (Purpose::Other, other),
+        ];
+        let part = |(purpose, bytes)| Part { bytes, ..Part::of(purpose) };
         parts.into_iter().filter(|&(_, bytes)| bytes > 0).map(part).collect()
     }
 }

@@ -3,6 +3,7 @@
 //! Measure each entry with [`EntrySize`], on any thread, and add them to a [`Breakdown`].
 
 mod file;
+mod purpose;
 mod sections;
 mod treemap;
 
@@ -18,6 +19,7 @@ use crate::Error;
 use crate::fingerprint::{self, Fingerprints, Node};
 use crate::model::{Program, Routine, RoutineKind, routine};
 pub use file::FileSize;
+pub use purpose::Purpose;
 
 /// What code that no function's symbol covers is listed as.
 const UNNAMED: &str = "(no symbol)";
@@ -25,7 +27,7 @@ const UNNAMED: &str = "(no symbol)";
 /// The bytes of one entry of a container.
 #[derive(Clone, Debug)]
 pub struct EntrySize {
-    sections: Vec<(&'static str, u64)>,
+    sections: Vec<(Purpose, u64)>,
     functions: Vec<Function>,
 }
 
@@ -69,8 +71,11 @@ impl EntrySize {
 
     /// An entry that has no sections to look into, such as bitcode or a damaged code object.
     pub fn opaque(format: Format, bytes: u64) -> Self {
-        let is_known = matches!(format, Format::Bitcode | Format::Spirv);
-        let purpose = if is_known { format.name() } else { sections::OTHER };
+        let purpose = match format {
+            Format::Bitcode => Purpose::Bitcode,
+            Format::Spirv => Purpose::Spirv,
+            _ => Purpose::Other,
+        };
         Self { sections: vec![(purpose, bytes)], functions: Vec::new() }
     }
 }
@@ -81,6 +86,8 @@ impl EntrySize {
 pub struct Part {
     /// A target, a kind of section, or the name that a template's instances share.
     pub name: String,
+    /// What a part of a file or a kind of section is for. `name` is then the purpose's name.
+    pub purpose: Option<Purpose>,
     /// Its size, expanded.
     pub bytes: u64,
     /// A target's entries, or a template's different instances.
@@ -92,6 +99,10 @@ pub struct Part {
 }
 
 impl Part {
+    fn of(purpose: Purpose) -> Self {
+        Self { name: purpose.name().to_owned(), purpose: Some(purpose), ..Self::default() }
+    }
+
     fn absorb(&mut self, other: &Self) {
         self.bytes += other.bytes;
         self.duplicates += other.duplicates;
@@ -105,6 +116,12 @@ struct Target {
     sections: BTreeMap<&'static str, Part>,
     /// The instance's position and its fingerprint.
     seen: HashSet<(usize, u128)>,
+}
+
+impl Target {
+    fn section(&mut self, purpose: Purpose) -> &mut Part {
+        self.sections.entry(purpose.name()).or_insert_with(|| Part::of(purpose))
+    }
 }
 
 /// The sizes of many entries, summed.
@@ -129,15 +146,17 @@ impl Breakdown {
         target.total.count += 1;
         for (purpose, bytes) in entry.sections {
             target.total.bytes += bytes;
-            target.sections.entry(purpose).or_default().bytes += bytes;
+            target.section(purpose).bytes += bytes;
         }
         for Function { name, bytes, fingerprint } in entry.functions {
             let (instance, template) = self.positions(name);
             let is_duplicate = !target.seen.insert((instance, fingerprint));
-            let (duplicates, duplicate_bytes) = if is_duplicate { (1, bytes) } else { (0, 0) };
-            let repeats = Part { duplicates, duplicate_bytes, ..Part::default() };
+            let repeats = match is_duplicate {
+                true => Part { duplicates: 1, duplicate_bytes: bytes, ..Part::default() },
+                false => Part::default(),
+            };
             target.total.absorb(&repeats);
-            target.sections.entry(sections::CODE).or_default().absorb(&repeats);
+            target.section(Purpose::Code).absorb(&repeats);
             self.templates[template].absorb(&Part { bytes, ..repeats });
         }
         self.targets.insert(target_name.to_owned(), target);
@@ -167,11 +186,11 @@ impl Breakdown {
     }
 
     /// The kinds of section, largest first: `code`, `data`, `metadata`, `debug_info`, `symbols`,
-    /// `headers`, `padding`, `bitcode`, `spirv` and `other`. They add up to [`Breakdown::bytes`].
+    /// `headers`, `padding`, `bitcode`, `spirv`, `mercury` and `other`. They add up to [`Breakdown::bytes`].
     pub fn by_section(&self) -> Vec<Part> {
         let mut sums = BTreeMap::<_, Part>::new();
         for (&purpose, part) in self.targets.values().flat_map(|target| &target.sections) {
-            sums.entry(purpose).or_default().absorb(part);
+            sums.entry(purpose).and_modify(|sum| sum.absorb(part)).or_insert_with(|| part.clone());
         }
         largest_first(sums.iter().map(|(&purpose, part)| (purpose, part)))
     }

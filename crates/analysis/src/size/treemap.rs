@@ -2,7 +2,7 @@
 
 use streemap::Rect;
 
-use super::{Breakdown, Part, largest_first, sections};
+use super::{Breakdown, Part, Purpose, largest_first};
 use crate::svg::{CHARACTER_WIDTH, LINE_HEIGHT, Svg};
 use crate::text;
 
@@ -13,13 +13,13 @@ const INSET: f64 = 3.0;
 /// Kernels of a smaller area are drawn as one.
 const LEAST_AREA: f64 = 250.0;
 
-fn color(purpose: &str) -> &'static str {
+fn color(purpose: Option<Purpose>) -> &'static str {
     match purpose {
-        sections::CODE => "#9cd9a8",
-        "data" => "#ffe08a",
-        "metadata" => "#a5d0ff",
-        "debug_info" => "#ffc1b3",
-        "symbols" => "#d8c2fb",
+        Some(Purpose::Code) => "#9cd9a8",
+        Some(Purpose::Data) => "#ffe08a",
+        Some(Purpose::Metadata) => "#a5d0ff",
+        Some(Purpose::DebugInfo) => "#ffc1b3",
+        Some(Purpose::Symbols) => "#d8c2fb",
         _ => "#dde2e7",
     }
 }
@@ -105,10 +105,11 @@ impl Breakdown {
         let mut map = Treemap { svg: Svg::new(WIDTH, height), size: &size };
         let title = format!("{}: {} of GPU code", text::shorten(title, 120), size(self.bytes()));
         map.svg.text(MARGIN, MARGIN, "font-weight='bold'", &title);
-        let (mut x, y) = (MARGIN, MARGIN + 1.3 * LINE_HEIGHT);
-        for Part { name, bytes, .. } in self.by_section() {
+        let mut x = MARGIN;
+        let y = MARGIN + 1.3 * LINE_HEIGHT;
+        for Part { name, purpose, bytes, .. } in self.by_section() {
             let label = format!("{name} {}", size(bytes));
-            map.svg.rectangle([x, y + 3.0, 10.0, 10.0], format_args!("fill='{}'", color(&name)));
+            map.svg.rectangle([x, y + 3.0, 10.0, 10.0], format_args!("fill='{}'", color(purpose)));
             map.svg.text(x + 14.0, y, "", &label);
             x += 14.0 + (label.len() + 2) as f64 * CHARACTER_WIDTH;
         }
@@ -117,7 +118,7 @@ impl Breakdown {
             let purposes = self.targets[&target.name].sections.iter();
             let purposes = largest_first(purposes.map(|(&name, part)| (name, part)));
             for (purpose, area) in tiles(map.frame(&target, area), purposes) {
-                map.tile(&target.name, &purpose, area, color(&purpose.name));
+                map.tile(&target.name, &purpose, area, color(purpose.purpose));
             }
         }
         if !kernels.is_empty() {
@@ -125,7 +126,7 @@ impl Breakdown {
             let code = Part { name: "code by kernel".to_owned(), bytes, ..Part::default() };
             let area = map.frame(&code, panel(1.0));
             for (kernel, area) in tiles(area, visible(kernels, area)) {
-                map.tile(sections::CODE, &kernel, area, color(sections::CODE));
+                map.tile(Purpose::Code.name(), &kernel, area, color(Some(Purpose::Code)));
             }
         }
         map.svg.finish()

@@ -54,6 +54,12 @@ impl<'a> Descriptor<'a> {
         self.bytes
     }
 
+    /// The same kind of record over a copy of its bytes.
+    #[doc(hidden)]
+    pub fn with_bytes<'b>(&self, bytes: &'b [u8]) -> Descriptor<'b> {
+        Descriptor { address: self.address, bytes, layout: self.layout, processor: self.processor }
+    }
+
     /// The fields that the processor has, in the order of their bits. For an unknown processor,
     /// those that all known ones have.
     pub fn fields(&self) -> impl Iterator<Item = Field> + use<'a> {

@@ -14,7 +14,7 @@ use crate::output::{print_rows, write_picture};
 #[command(after_help = "\
 Examples:
   gpuobj cfg app -t gfx90a -k reduce --svg reduce.svg   blocks, loops and each block's instruction mix
-  gpuobj cfg app -t gfx90a -k reduce --instructions     DOT, with every instruction
+  gpuobj cfg app -t gfx90a -k reduce --loop LBB2 -i     DOT of one loop, with every instruction
   gpuobj cfg app -t gfx90a -k reduce --json             a row for each block")]
 pub struct Args {
     /// A file, a file:// URI, or - for standard input
@@ -24,6 +24,9 @@ pub struct Args {
     /// Write an SVG picture in place of DOT, to this path or to standard output
     #[arg(long, value_name = "PATH", num_args = 0..=1, default_missing_value = "-")]
     svg: Option<PathBuf>,
+    /// Draw only the loop with this label, as analyze and disasm show it
+    #[arg(long = "loop", value_name = "LABEL", value_parser = cfg::parse_label)]
+    only_loop: Option<String>,
     /// Show every instruction in its block
     #[arg(short, long)]
     instructions: bool,
@@ -35,7 +38,10 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let input = self.filters.open(&self.file)?;
-        let graph = input.graph()?;
+        let graph = self
+            .only_loop
+            .as_ref()
+            .map_or_else(|| input.graph(), |label| input.loop_graph(label))?;
         let detail = if self.instructions { Detail::Instructions } else { Detail::Summary };
         if self.json {
             print_rows(cfg::rows(&graph))?;
@@ -43,7 +49,7 @@ impl Args {
             let advise = |error| {
                 let file = input.name();
                 anyhow!(
-                    "{file}: the kernel is {error}; leave out --svg for DOT, which has no limit"
+                    "{file}: the kernel is {error}; draw one --loop, or leave out --svg for DOT, which has no limit"
                 )
             };
             write_picture(&graph.to_svg(detail).map_err(advise)?, path, &input)?;

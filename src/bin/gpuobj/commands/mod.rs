@@ -1,5 +1,6 @@
 //! The subcommands. Each has a file, with its `Args` and their `run`.
 
+mod analyze;
 mod cfg;
 mod check;
 mod compile;
@@ -41,6 +42,7 @@ enum Command {
     Metadata(metadata::Args),
     Extract(extract::Args),
     Disasm(disasm::Args),
+    Analyze(analyze::Args),
     Decode(decode::Args),
     Symbolize(symbolize::Args),
     Check(check::Args),
@@ -68,6 +70,7 @@ impl Cli {
             Command::Metadata(args) => args.run(),
             Command::Extract(args) => args.run(),
             Command::Disasm(args) => args.run(),
+            Command::Analyze(args) => args.run(),
             Command::Decode(args) => args.run(),
             Command::Symbolize(args) => args.run(),
             Command::Check(args) => args.run(),

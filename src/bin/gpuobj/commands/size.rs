@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use gpuobj::size::{Row, View};
+use gpuobj::size::{Purpose, Row, View};
 
 use crate::input::Targets;
 use crate::output::{self, Column, Table, human_size, print_rows};
@@ -49,13 +49,13 @@ impl Args {
             return Ok(ExitCode::SUCCESS);
         }
         for part in rows.iter_mut().filter(|row| row.by == View::File) {
-            part.name = match &*part.name {
-                "other" if input.has_target_filter() => {
-                    "other targets, host code, headers and alignment".to_owned()
-                }
-                "other" => "host code, headers and alignment".to_owned(),
-                name => name.replace("gpu_code", "GPU code").replace('_', " "),
+            let name = match part.purpose {
+                Some(Purpose::GpuCode) => "GPU code",
+                Some(Purpose::CompressedGpuCode) => "compressed GPU code",
+                _ if input.has_target_filter() => "other targets, host code, headers and alignment",
+                _ => "host code, headers and alignment",
             };
+            part.name = name.to_owned();
         }
         let mut out = output::stdout();
         let mut gap = "";
@@ -90,7 +90,8 @@ fn table(title: &'static str, counted: &'static str, parts: &[Row], top: usize) 
     let whole: u64 = parts.iter().map(|part| part.bytes).sum();
     let mut push = |name: String, parts: &[Row], has_bar: bool| {
         let sum = |field: fn(&Row) -> u64| parts.iter().map(field).sum::<u64>();
-        let (bytes, count) = (sum(|part| part.bytes), sum(|part| part.count.unwrap_or(0) as u64));
+        let bytes = sum(|part| part.bytes);
+        let count = sum(|part| part.count.unwrap_or(0) as u64);
         let share = bytes as f64 / whole as f64;
         let duplicates = match sum(|part| part.duplicates as u64) {
             0 => String::new(),
@@ -120,6 +121,5 @@ fn table(title: &'static str, counted: &'static str, parts: &[Row], top: usize) 
 
 /// A bar in eighths of a column.
 fn bar(share: f64) -> String {
-    let eighths = ((share * BAR_COLUMNS * 8.0).round() as usize).max(1);
-    "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
+    gpuobj::analysis::bar(((share * BAR_COLUMNS * 8.0).round() as usize).max(1))
 }

@@ -8,6 +8,9 @@
 //! # Ok::<(), gpuobj::Error>(())
 //! ```
 
+mod rows;
+mod unread;
+
 use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -17,8 +20,11 @@ use gpuobj_object::{CodeObject, escape};
 use gpuobj_symbolize::Symbolizer;
 use gpuobj_target::WaveSize;
 
+use crate::input::Vendor;
 use crate::text::cut_end;
 use crate::{Error, Input, Item, Result};
+pub use rows::Row;
+pub(crate) use unread::Unread;
 
 /// How a listing looks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -42,6 +48,8 @@ pub struct Options {
     pub source: bool,
     /// For each pair, looks under the second for the sources that were compiled under the first.
     pub source_map: Vec<(String, PathBuf)>,
+    /// Shows the live registers before each instruction, and what each wait is for.
+    pub live: bool,
     /// Decodes for this wave size, whatever the descriptors or LLVM's defaults say.
     pub wave_size: Option<WaveSize>,
     /// Shows halves of registers throughout, on the processors that have them.
@@ -55,30 +63,23 @@ pub struct Options {
 impl Input {
     /// Writes the listing of each code object. A kernel filter also chooses among device functions.
     pub fn write_listing(&self, options: &Options, out: &mut (dyn Write + Send)) -> Result<()> {
-        if options.source && options.style == Style::Objdump {
-            let cause = "--style objdump has no source lines: leave out either it or --source";
-            return Err(Error::invalid(cause));
+        let extra = [
+            (options.source, "source lines", "--source"),
+            (options.live, "live registers", "--live"),
+        ];
+        if options.style == Style::Objdump
+            && let Some((_, what, flag)) = extra.iter().find(|(is_asked_for, ..)| *is_asked_for)
+        {
+            return Err(Error::invalid(format!(
+                "--style objdump has no {what}: leave out either it or {flag}"
+            )));
         }
-        let selection = self.select_functions()?;
         let mut sources = Sources::new();
         options.source_map.iter().for_each(|(from, to)| sources.remap(from, to));
-
-        let choose = |_: &Item, object: &Arc<dyn CodeObject>| {
-            let functions = self.has_kernel_filter().then(|| object.functions()).transpose()?;
-            let chosen = functions.map(|functions| {
-                let chosen = functions.iter().filter(|function| selection.contains(&function.name));
-                chosen.map(|function| function.address..function.code.end).collect::<Vec<_>>()
-            });
-            Ok((object.clone(), chosen))
-        };
         let mut gap = "";
-        self.for_each_object(choose, |item, (object, chosen)| {
-            let listing = match chosen {
-                Some(chosen) if chosen.is_empty() => return Ok(()),
-                Some(chosen) => Listing::new(&*object).only(chosen),
-                None => Listing::new(&*object),
-            };
-            let listing = listing.wave_size(options.wave_size).true16(options.true16);
+        let is_plain = options.style == Style::Annotated && !options.live;
+        let readable: &[_] = if is_plain { &[Vendor::Amd, Vendor::Intel] } else { &[Vendor::Amd] };
+        self.for_each_listing(options, readable, |item, object, listing| {
             let result = match options.style {
                 Style::Objdump => listing.write_objdump(&objdump_name(item), out),
                 Style::Annotated => {
@@ -88,9 +89,12 @@ impl Input {
                         std::mem::replace(&mut gap, "\n"),
                         heading(item, options)
                     )?;
-                    let listing = listing.color(options.color).width(options.width);
+                    let listing =
+                        listing.color(options.color).width(options.width).live(options.live);
                     match options.source {
-                        true => self.write_with_source(item, &*object, listing, &sources, out),
+                        true => self.symbolizer_for_lines(item, object).and_then(|symbolizer| {
+                            listing.source(&symbolizer, &sources).write(out)
+                        }),
                         false => listing.write(out),
                     }
                 }
@@ -106,14 +110,40 @@ impl Input {
         Ok(())
     }
 
-    fn write_with_source(
+    /// Gives `visit` each code object that has a chosen function, with the listing of those.
+    fn for_each_listing(
+        &self,
+        options: &Options,
+        readable: &[Vendor],
+        mut visit: impl FnMut(&Item, &dyn CodeObject, Listing) -> Result<()>,
+    ) -> Result<()> {
+        let selection = self.select_functions()?;
+        let choose = |_: &Item, object: &Arc<dyn CodeObject>| {
+            let functions = self.has_kernel_filter().then(|| object.functions()).transpose()?;
+            let chosen = functions.map(|functions| {
+                let chosen = functions.iter().filter(|function| selection.contains(&function.name));
+                chosen.map(|function| function.address..function.code.end).collect::<Vec<_>>()
+            });
+            Ok((object.clone(), chosen))
+        };
+        let mut unread = Unread::default();
+        self.for_each_object(choose, |item, (object, chosen)| {
+            let listing = match chosen {
+                Some(chosen) if chosen.is_empty() => return Ok(()),
+                _ if !unread.admits(item, readable) => return Ok(()),
+                Some(chosen) => Listing::new(&*object).only(chosen),
+                None => Listing::new(&*object),
+            };
+            visit(item, &*object, listing.wave_size(options.wave_size).true16(options.true16))
+        })?;
+        unread.report(self)
+    }
+
+    fn symbolizer_for_lines(
         &self,
         item: &Item,
         object: &dyn CodeObject,
-        listing: Listing,
-        sources: &Sources,
-        out: &mut (dyn Write + Send),
-    ) -> Result<(), gpuobj_analysis::Error> {
+    ) -> Result<Symbolizer, gpuobj_analysis::Error> {
         let symbolizer = Symbolizer::new(object)?;
         if !symbolizer.has_debug_info() {
             let target = item.target_name();
@@ -122,7 +152,7 @@ impl Input {
                 item.file
             ));
         }
-        listing.source(&symbolizer, sources).write(out)
+        Ok(symbolizer)
     }
 
     fn warn_of_missing(&self, sources: &Sources) {
