@@ -1,18 +1,10 @@
 //! `analyze` beside llvm-objdump's listing, and its growth with the size of one kernel.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use testkit::bench::{best_in_turns, best_of, compare, process};
 use testkit::{RunExt, inputs, llvm};
 
-use crate::disasm::{largest_object, large_objects};
-
-fn analyze(file: &Path) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_gpuobj"));
-    command.args(["analyze", "--json"]).arg(file);
-    command
-}
+use crate::disasm::{beside_llvm, large_objects, largest_object};
 
 /// A kernel of loops that each hold an `if` and an `else`, five blocks at a time.
 fn kernel_of(blocks: usize, dir: &Path) -> PathBuf {
@@ -42,11 +34,7 @@ pub fn run() {
     let dir = testkit::tempdir().unwrap();
     let with_dwarf = largest_object("librocrand", &inputs::rocrand(), "gfx1030", dir.path());
     for (what, file) in large_objects(dir.path()).into_iter().chain([with_dwarf]) {
-        let [ours, peer] = best_in_turns(4, |side| match side {
-            0 => best_of(3, || process(&mut analyze(&file))),
-            _ => process(llvm("llvm-objdump").arg("-d").arg(&file)),
-        });
-        compare(&format!("analyze --json of {what}"), ours, "llvm-objdump", peer);
+        beside_llvm(&["analyze", "--json"], &what, &file);
     }
     let files = [10_000, 100_000].map(|blocks| kernel_of(blocks, dir.path()));
     crate::inspect::scaling("analyze", "the blocks in one kernel, up to 100,000", &files);

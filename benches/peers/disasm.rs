@@ -4,23 +4,18 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use gpuobj_object::Container;
-use testkit::bench::{best_in_turns, best_of, compare, process};
+use testkit::bench::{best_in_turns, compare, process};
 use testkit::{inputs, llvm};
 
-fn disasm(file: &Path, style: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_gpuobj"));
-    command.args(["disasm", "--style", style]).arg(file);
-    command
-}
+const OBJDUMP: [&str; 3] = ["disasm", "--style", "objdump"];
 
-fn beside_llvm(what: &str, file: &Path, styles: &[&str]) {
-    for style in styles {
-        let [ours, peer] = best_in_turns(4, |side| match side {
-            0 => best_of(5, || process(&mut disasm(file, style))),
-            _ => process(llvm("llvm-objdump").arg("-d").arg(file)),
-        });
-        compare(&format!("disasm --style {style} of {what}"), ours, "llvm-objdump", peer);
-    }
+/// Times a subcommand on a file, and llvm-objdump's listing of it, in turns and equally often.
+pub fn beside_llvm(arguments: &[&str], what: &str, file: &Path) {
+    let [ours, peer] = best_in_turns(5, |side| match side {
+        0 => process(Command::new(env!("CARGO_BIN_EXE_gpuobj")).args(arguments).arg(file)),
+        _ => process(llvm("llvm-objdump").arg("-d").arg(file)),
+    });
+    compare(&format!("{} of {what}", arguments.join(" ")), ours, "llvm-objdump", peer);
 }
 
 /// A library's largest code object for a processor as a file of its own, with words for it.
@@ -45,11 +40,12 @@ pub fn large_objects(dir: &Path) -> [(String, PathBuf); 4] {
 pub fn run() {
     let dir = testkit::tempdir().unwrap();
     for (what, file) in large_objects(dir.path()) {
-        beside_llvm(&what, &file, &["objdump", "annotated"]);
+        beside_llvm(&OBJDUMP, &what, &file);
+        beside_llvm(&["disasm"], &what, &file);
     }
 
     let source =
         "kernel void k(global float *p, float a) { p[__builtin_amdgcn_workitem_id_x()] *= a; }";
     let small = testkit::compile_opencl(dir.path(), "small", source, &["-mcpu=gfx1030"]);
-    beside_llvm("a one-kernel object", &small, &["objdump"]);
+    beside_llvm(&OBJDUMP, "a one-kernel object", &small);
 }

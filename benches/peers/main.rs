@@ -10,6 +10,7 @@ mod diff;
 mod disasm;
 mod inspect;
 mod intel;
+mod lint;
 mod packages;
 mod symbolize;
 
@@ -19,6 +20,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("decode", decode::run),
     ("disasm", disasm::run),
     ("analyze", analyze::run),
+    ("lint", lint::run),
     ("symbolize", symbolize::run),
     ("demangle", demangle::run),
     ("diff", diff::run),
