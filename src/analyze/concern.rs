@@ -3,7 +3,7 @@
 use gpuobj_target::Processor;
 use serde::Serialize;
 
-use super::{Row, SpillKind, Work};
+use super::{NextWave, Row, SpillKind, Work};
 use crate::text::counted;
 
 /// A loop is taken to run this many rounds, to weigh a spill in it against one outside.
@@ -81,7 +81,8 @@ impl Concern {
         };
         // A callee's registers count too, and are not in the peak.
         let is_whole = row.calls == 0 && row.unknown.is_empty();
-        match row.next_wave.filter(|next| is_whole && u32::from(needed) <= next.vgprs) {
+        let fits = |next: &NextWave| next.is_enough && u32::from(needed) <= next.vgprs;
+        match row.next_wave.filter(|next| is_whole && fits(next)) {
             Some(next) => concern(NearNextWave, size, format!("peak fits {} waves", next.waves)),
             None if waves <= FEW_WAVES / 2 => {
                 let weight = u64::from(FEW_WAVES - waves) << u32::BITS | size;

@@ -68,6 +68,8 @@ pub struct NextWave {
     pub waves: u32,
     /// The most vector registers that allow it, counted as [`kernels::Row::vgprs`] is.
     pub vgprs: u32,
+    /// Whether that is all it takes. Otherwise the kernel must also use less LDS or other registers.
+    pub is_enough: bool,
 }
 
 /// One loop of a kernel.
@@ -89,6 +91,8 @@ pub struct Loop {
     pub source: Option<Lines>,
     /// The most VGPRs that are live at once in it.
     pub peak_vgprs: u16,
+    /// The most VGPRs and AGPRs that are live together in it.
+    pub peak_vectors: u16,
     /// Its instructions, with those of the loops inside it.
     #[serde(flatten)]
     pub counts: Counts,
@@ -229,11 +233,16 @@ impl Context<'_> {
     fn next_wave(&self, kernel: &Kernel) -> Option<NextWave> {
         let usage = self.launches.usage(kernel)?;
         let Advice::Save(gain) = self.program.processor().advice(&usage) else { return None };
-        (gain.vgprs > 0).then(|| NextWave { waves: gain.waves, vgprs: usage.vgprs - gain.vgprs })
+        (gain.vgprs > 0).then(|| NextWave {
+            waves: gain.waves,
+            vgprs: usage.vgprs - gain.vgprs,
+            is_enough: [gain.agprs, gain.sgprs, gain.lds_bytes] == [0; 3],
+        })
     }
 
     fn loops(&self, function: &Function, profile: &Profile, liveness: &Liveness) -> Vec<Loop> {
-        let peaks = liveness.most_in_loops(function);
+        let peaks = liveness.peaks_in_loops(function, |live| live.vgprs);
+        let vector_peaks = liveness.peaks_in_loops(function, Live::vectors);
         let sources = self.tolerate(profile::loop_sources(function, &self.symbolizer));
         let lines = |source: &SourceRange| Lines {
             file: source.file.to_owned(),
@@ -248,7 +257,8 @@ impl Context<'_> {
             end_address: Hex(counted.addresses.end),
             positions: position(counted.addresses.start)..position(counted.addresses.end),
             source: sources.get(each.id.index()).and_then(Option::as_ref).map(lines),
-            peak_vgprs: peaks[each.id].vgprs,
+            peak_vgprs: peaks[each.id],
+            peak_vectors: vector_peaks[each.id],
             counts: (&counted.counts).into(),
         });
         loops.collect()

@@ -102,8 +102,8 @@ pub(super) fn sections<'a>(old: &'a Outline, new: &'a Outline) -> Vec<Section<'a
     let both = |scope, old, new| Section { scope, old: Some(old), new: Some(new) };
     let mut sections = vec![both(Scope::Kernel, &old.whole, &new.whole)];
     if !old.loops.is_empty() || !new.loops.is_empty() {
-        sections.push(both(Scope::OutsideLoops, &old.outside_loops, &new.outside_loops));
         sections.extend(pair_loops(&old.loops, &new.loops));
+        sections.push(both(Scope::OutsideLoops, &old.outside_loops, &new.outside_loops));
     }
     sections
 }

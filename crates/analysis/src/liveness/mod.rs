@@ -90,21 +90,21 @@ impl Liveness {
         self.counts.iter().copied().fold(Live::default(), Live::max_each)
     }
 
-    /// The same for each of the function's loops, with the loops inside it.
-    pub fn most_in_loops(&self, function: &Function) -> Vec<Live> {
-        let mut most = vec![Live::default(); function.loops().len()];
+    /// The highest that a count gets in each of the function's loops, with the loops inside it.
+    pub fn peaks_in_loops(&self, function: &Function, count: impl Fn(Live) -> u16) -> Vec<u16> {
+        let mut peaks = vec![0; function.loops().len()];
         for block in function.blocks() {
             if let Some(id) = block.innermost_loop {
-                let counts = self.counts[block.insts.indexes()].iter().copied();
-                most[id] = counts.fold(most[id], Live::max_each);
+                let counts = self.counts[block.insts.indexes()].iter().map(|&live| count(live));
+                peaks[id] = counts.fold(peaks[id], u16::max);
             }
         }
         for inner in function.loops().iter().rev() {
             if let Some(parent) = inner.parent {
-                most[parent] = most[parent].max_each(most[inner.id]);
+                peaks[parent] = peaks[parent].max(peaks[inner.id]);
             }
         }
-        most
+        peaks
     }
 }
 

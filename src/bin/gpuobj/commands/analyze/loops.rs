@@ -123,7 +123,7 @@ fn table(row: &Row) -> Table {
     };
     for each in &row.loops {
         let name = " ".repeat((each.depth - 1).min(MOST_INDENT)) + &each.label;
-        push(name, &each.counts, Some(each.peak_vgprs), each.source.as_ref());
+        push(name, &each.counts, Some(each.peak_vectors), each.source.as_ref());
     }
     push("outside".to_owned(), &row.outside_loops, None, None);
     table

@@ -98,10 +98,18 @@ fn shares_one_file(row: &Row) -> bool {
         && target.is_some_and(|it| it.processor().limits().has_unified_registers)
 }
 
+/// A resource's name in JSON, as prose spells it.
+fn in_words(resource: &str) -> String {
+    match resource.strip_suffix("gprs") {
+        Some(file) => format!("{}GPRs", file.to_uppercase()),
+        None => resource.replace("lds", "LDS").replace('_', " "),
+    }
+}
+
 fn write_resources(row: &Row, page: &mut Page<impl Write>) -> io::Result<()> {
     let kernel = &row.kernel;
-    let limit =
-        kernel.limited_by.map(|resource| format!(", limited by {}", resource.replace('_', " ")));
+    let limit = kernel.limited_by.filter(|_| kernel.occupancy != Some(0));
+    let limit = limit.map(|resource| format!(", limited by {}", in_words(resource)));
     let (color, waves) = match kernel.occupancy {
         Some(0) => (style::BAD, "none".to_owned()),
         Some(waves) if kernel.unknown_dynamic_lds => {
@@ -184,9 +192,10 @@ fn write_live(row: &Row, page: &mut Page<impl Write>) -> io::Result<()> {
     }];
     parts.push(format!("{}{} SGPRs", row.peak_sgprs, of(kernel.sgprs)));
     let unit = if shares_one_file(row) { "vector registers" } else { "VGPRs" };
-    parts.extend(
-        row.next_wave.map(|next| format!("{} waves allow {} {unit}", next.waves, next.vgprs)),
-    );
+    parts.extend(row.next_wave.map(|next| {
+        let more = if next.is_enough { "" } else { ", with other savings" };
+        format!("{} waves allow {} {unit}{more}", next.waves, next.vgprs)
+    }));
     page.list("Live", Style::new(), "; ", parts)?;
 
     // Each column stands for a run of instructions.
@@ -231,7 +240,8 @@ fn write_peak(row: &Row, page: &mut Page<impl Write>) -> io::Result<()> {
         .peak_loop
         .as_ref()
         .map_or("in no loop".to_owned(), |label| format!("in the loop {label}"));
-    page.raw("Peak", format_args!("at {}, {around}", row.peak_address))?;
+    let of = if row.peak_agprs > 0 { "of the VGPRs " } else { "" };
+    page.raw("Peak", format_args!("{of}at {}, {around}", row.peak_address))?;
     let sources = Sources::new();
     let line = |frame: &Frame| {
         let path = frame.place.file.as_deref()?;

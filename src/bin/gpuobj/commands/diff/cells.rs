@@ -116,7 +116,11 @@ pub fn totals(pairs: &[Pair]) -> String {
 /// The lines under a changed kernel's name, each starting as a unified diff's does.
 pub fn details(row: &Row) -> Vec<String> {
     match (&row.summary, &row.diff) {
-        (Some(sections), _) => sections.iter().flat_map(section).collect(),
+        (Some(sections), _) => {
+            // Where there are loops, the whole kernel's opcodes would only repeat those of its parts.
+            let has_opcodes = |part: &Section| part.scope != Scope::Kernel || sections.len() == 1;
+            sections.iter().flat_map(|part| section(part, has_opcodes(part))).collect()
+        }
         (_, Some(lines)) if !lines.is_empty() => lines.clone(),
         (_, Some(_)) => {
             let place = row.cause.filter(|&cause| cause != Cause::Instructions);
@@ -127,7 +131,7 @@ pub fn details(row: &Row) -> Vec<String> {
     }
 }
 
-fn section(section: &Section) -> Vec<String> {
+fn section(section: &Section, has_opcodes: bool) -> Vec<String> {
     let both = |text: fn(&Tally) -> String| match [&section.old, &section.new]
         .map(|side| side.as_ref().map_or("none".to_owned(), text))
     {
@@ -147,7 +151,7 @@ fn section(section: &Section) -> Vec<String> {
         title += &format!(", {} spill stores", both(|side| side.counts.spill_stores.to_string()));
         title += &format!(", {} spill loads", both(|side| side.counts.spill_loads.to_string()));
     }
-    let lines = section.changes.iter().map(|&(mnemonic, [old, new])| {
+    let lines = section.changes.iter().filter(|_| has_opcodes).map(|&(mnemonic, [old, new])| {
         let sign = if new > old { '+' } else { '-' };
         format!("{sign} {:>5}  {mnemonic} {old}→{new}", old.abs_diff(new))
     });
