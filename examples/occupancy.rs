@@ -1,11 +1,12 @@
 //! Lists a library's kernels with their occupancy: `cargo run --example occupancy -- FILE TARGET`.
 
-fn main() -> gpuobj::Result<()> {
+fn main() -> Result<(), Box<dyn std::error::Error>> {
     let [_, file, target] = &Vec::from_iter(std::env::args())[..] else {
-        panic!("give FILE TARGET")
+        return Err("give FILE TARGET".into());
     };
     for kernel in gpuobj::open(file)?.target(target).kernels()? {
-        println!("{:?} waves: {}", kernel.occupancy, kernel.demangled);
+        let waves = kernel.occupancy.map_or("unknown".into(), |waves| waves.to_string());
+        println!("{waves} waves: {}", kernel.demangled);
     }
     Ok(())
 }

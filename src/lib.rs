@@ -70,3 +70,8 @@ pub use output_file::OutputFile;
 #[doc(hidden)]
 pub use sink::Reporter;
 pub use sink::Sink;
+
+/// Runs the manual's example.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct Manual;

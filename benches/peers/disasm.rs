@@ -19,7 +19,12 @@ pub fn beside_llvm(arguments: &[&str], what: &str, file: &Path) {
 }
 
 /// A library's largest code object for a processor as a file of its own, with words for it.
-pub fn largest_object(name: &str, library: &Path, processor: &str, dir: &Path) -> (String, PathBuf) {
+pub fn largest_object(
+    name: &str,
+    library: &Path,
+    processor: &str,
+    dir: &Path,
+) -> (String, PathBuf) {
     let entries = Container::map(library).unwrap().entries().map(Result::unwrap);
     let entries = entries.filter(|entry| entry.target() == Some(processor));
     let file = dir.join(format!("{name}-{processor}"));

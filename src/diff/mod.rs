@@ -176,7 +176,8 @@ impl Input {
     /// Where an item's file is within the folder or the package that was given. It is empty otherwise.
     fn place_of(&self, item: &Item) -> String {
         let file = item.file.strip_prefix(self.name()).unwrap_or(&item.file);
-        let parts = [file.trim_start_matches(['/', '\\']), item.member().map_or("", |member| member)];
+        let parts =
+            [file.trim_start_matches(['/', '\\']), item.member().map_or("", |member| member)];
         Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("/")
     }
 

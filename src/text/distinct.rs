@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use gpuobj_demangle::{Parts, parts};
 
+use super::abbreviation::{abbreviations, shorten_among};
 use super::{cut_end, cut_start, width_of};
 
-const ELLIPSIS: &str = "…";
+pub(super) const ELLIPSIS: &str = "…";
 
 /// A label of at most `width` columns for each of these distinct kernels, given as mangled. What
 /// says the least goes first: the return type, the parameters, the scope, and then the template
@@ -21,9 +22,11 @@ pub fn fit_kernels(mangled: &[&str], width: usize) -> Vec<String> {
             None => plain.push(index),
         }
     }
+    let mut names = Vec::from_iter(families.keys().cloned());
+    names.sort_unstable();
     for family in families.into_values() {
         let (indexes, members): (Vec<_>, Vec<_>) = family.into_iter().unzip();
-        for (index, label) in indexes.into_iter().zip(fit_family(&members, width)) {
+        for (index, label) in indexes.into_iter().zip(fit_family(&members, &names, width)) {
             labels[index] = label;
         }
     }
@@ -54,7 +57,7 @@ fn fit_texts(texts: &[&str], width: usize, cut: Cut) -> Vec<String> {
 }
 
 /// The positions of each label that is there more than once.
-fn repeats(labels: &[String]) -> Vec<Vec<usize>> {
+pub(super) fn repeats(labels: &[String]) -> Vec<Vec<usize>> {
     let mut positions: HashMap<&str, Vec<usize>> = HashMap::new();
     labels
         .iter()
@@ -75,8 +78,9 @@ fn numbered(mut labels: Vec<String>, width: usize) -> Vec<String> {
     labels
 }
 
-/// Kernels whose last name is the same, all in the fullest form that they all fit in.
-fn fit_family(members: &[Parts], width: usize) -> Vec<String> {
+/// Kernels whose last name is the same, all in the fullest form that they all fit in. `names`
+/// are those of all families, sorted.
+fn fit_family(members: &[Parts], names: &[String], width: usize) -> Vec<String> {
     let name = &members[0].name;
     let arguments = |parts: &Parts| bracketed(parts.template_arguments.iter().map(String::as_str));
     let without_result = |parts: &Parts| {
@@ -103,11 +107,16 @@ fn fit_family(members: &[Parts], width: usize) -> Vec<String> {
         }
     }
 
-    let details = distinguishing(members);
-    let longest = details.iter().map(|detail| width_of(detail)).max().unwrap_or(0);
-    let name_room =
-        if members.len() == 1 { width } else { width.saturating_sub(longest).max(width / 2) };
-    let name = cut_end(name, name_room);
+    let longest = |details: &[String]| details.iter().map(|d| width_of(d)).max().unwrap_or(0);
+    let least_name = if members.len() == 1 { width } else { width * 2 / 5 }.min(width_of(name));
+    let mut details = distinguishing(members);
+    for shorter in abbreviations(members) {
+        if members.len() == 1 || longest(&details) + width_of(name).min(width / 2) <= width {
+            break;
+        }
+        details = shorter;
+    }
+    let name = shorten_among(name, names, width.saturating_sub(longest(&details)).max(least_name));
     let details = Vec::from_iter(details.iter().map(String::as_str));
     let room = width.saturating_sub(width_of(&name));
     let shown =
@@ -151,7 +160,7 @@ fn bracketed<'a>(arguments: impl Iterator<Item = &'a str>) -> String {
 }
 
 /// Words, and each character between them.
-fn tokens(text: &str) -> Vec<&str> {
+pub(super) fn tokens(text: &str) -> Vec<&str> {
     let mut tokens = Vec::new();
     let mut rest = text;
     while let Some(first) = rest.chars().next() {
@@ -164,7 +173,7 @@ fn tokens(text: &str) -> Vec<&str> {
 }
 
 /// The text without the namespaces in it.
-fn unqualified(text: &str) -> String {
+pub(super) fn unqualified(text: &str) -> String {
     let text = text.replace("(anonymous namespace)::", "");
     let (scoped, last) = text.rsplit_once("::").unwrap_or(("", &text));
     let before_names = scoped

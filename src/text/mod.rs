@@ -1,5 +1,6 @@
 //! Text for people: sizes, counts, and lines that have to fit.
 
+mod abbreviation;
 mod distinct;
 
 use std::borrow::Cow;

@@ -133,16 +133,25 @@ fn two_targets_of_one_build_are_compared_loop_by_loop() {
 #[test]
 #[ignore = "needs the bitsandbytes wheel"]
 fn cuda_is_compared_by_its_resources_and_never_disassembled() {
-    let library = |version| testkit::inputs::bitsandbytes().join(format!("bitsandbytes/libbitsandbytes_cuda{version}.so"));
+    let library = |version| {
+        testkit::inputs::bitsandbytes()
+            .join(format!("bitsandbytes/libbitsandbytes_cuda{version}.so"))
+    };
     let [old, new] = [library(124), library(126)];
-    let (status, json, _) = outcome(diff(&old, &new).args(["-t", "sm_80", "--json", "--fail-on", "registers"]));
+    let (status, json, _) =
+        outcome(diff(&old, &new).args(["-t", "sm_80", "--json", "--fail-on", "registers"]));
     let rows: Vec<Value> = serde_json::from_str(&json).unwrap();
     let both = rows.iter().filter(|row| row["status"] == "changed");
-    let grown = both.clone().filter(|row| row["new"]["registers"].as_u64() > row["old"]["registers"].as_u64());
+    let grown = both
+        .clone()
+        .filter(|row| row["new"]["registers"].as_u64() > row["old"]["registers"].as_u64());
     assert_eq!(status, 1);
     assert_eq!(grown.count(), both.filter(|row| row["failed"][0] == "registers").count());
     for subcommand in ["disasm", "analyze"] {
-        assert_has(&refusal(gpuobj(subcommand, &old).args(["-t", "sm_80"])), "CUDA code is not disassembled");
+        assert_has(
+            &refusal(gpuobj(subcommand, &old).args(["-t", "sm_80"])),
+            "CUDA code is not disassembled",
+        );
     }
 }
 

@@ -49,8 +49,7 @@ fn occupancy_from_the_binary_is_clangs_figure_in_whole_workgroups() {
             testkit::compile_with(clang, dir.path(), "k", &source, &[flags, &[stage]].concat())
         };
         let assembly = fs::read_to_string(compile("-S")).unwrap();
-        let figures =
-            assembly.lines().filter_map(|line| line.strip_prefix("; Occupancy: "));
+        let figures = assembly.lines().filter_map(|line| line.strip_prefix("; Occupancy: "));
         let binary = compile("-c");
         let kernels = rows(&gpuobj("kernels").arg(binary).arg("--json").text());
         assert_eq!((kernels.len(), figures.clone().count()), (8, 8));

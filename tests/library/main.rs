@@ -2,12 +2,14 @@
 
 mod agreement;
 mod compatibility;
+mod examples;
 mod interface;
 mod launches;
 mod loading;
 mod names;
 mod output_files;
 mod pasted;
+mod terminal;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

@@ -43,8 +43,9 @@ fn assert_distinct_at_80_columns(arguments: &str, count: usize) {
     let table = gpuobj(arguments).env("COLUMNS", "80").text();
     let mut lines = table.lines().take_while(|line| !line.is_empty());
     let heading = lines.next().unwrap();
-    let (names_start, file_end) =
-        (heading.find("KERNEL").unwrap(), heading.find("TARGET").unwrap());
+    let names_start = heading.find("KERNEL").unwrap();
+    let file_end = heading.find("TARGET").unwrap_or(0);
+    assert!(!table.contains(" #"), "some rows could only be numbered: {table}");
     let labels = lines.inspect(|line| assert!(width_of(line) <= 80, "{line}")).map(|line| {
         let file = String::from_iter(line.chars().take(file_end));
         (file, String::from_iter(line.chars().skip(names_start)))
@@ -64,6 +65,17 @@ fn a_real_librarys_rows_stay_apart() {
         &format!("kernels {} -t gfx1030", inputs::rocrand().display()),
         80,
     );
+}
+
+#[test]
+#[ignore = "needs librocsparse"]
+fn thousands_of_instances_stay_apart_by_their_arguments() {
+    let library = inputs::rocsparse();
+    let kernels = gpuobj::open(&library).unwrap().target("gfx1030").kernels().unwrap();
+    let names = HashSet::<&str>::from_iter(kernels.iter().map(|kernel| &*kernel.name));
+    let labels = fit_kernels(&Vec::from_iter(names), 44);
+    let numbered = labels.iter().filter(|label| label.contains(" #")).count();
+    assert!(numbered * 20 < labels.len(), "{numbered} of {} could only be numbered", labels.len());
 }
 
 #[test]

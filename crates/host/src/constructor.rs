@@ -31,10 +31,16 @@ const RECORD_POINTER_OFFSET: u64 = 8;
 /// The fat binary is registered first, so a constructor that hasn't done so by now is another kind.
 const MOST_INSTRUCTIONS_BEFORE: usize = 64;
 
+/// Without optimization, the names are registered in a function that the constructor calls.
+const DEEPEST_CALL: usize = 2;
+
+/// A compiler that moves the call out of line jumps back once. Any more than this is a loop.
+const MOST_JUMPS: usize = 4;
+
 pub fn follow_all(image: &Image) -> BTreeMap<u64, Registered> {
     let mut reader = Reader { image, found: BTreeMap::new(), budget: image.file_size };
     for constructor in image.constructors() {
-        reader.follow(constructor, None);
+        reader.follow(constructor, Path::default());
     }
     reader.found
 }
@@ -46,49 +52,69 @@ struct Reader<'i> {
     budget: usize,
 }
 
+/// What is known at a point of one way through a constructor.
+#[derive(Clone, Default)]
+struct Path<'i> {
+    registers: Registers<'i>,
+    fat_binary: Option<u64>,
+    has_branched: bool,
+    jumps: usize,
+    depth: usize,
+}
+
 impl<'i> Reader<'i> {
-    /// Without optimization, the names are registered in a function that the constructor calls.
-    /// That one is followed with the fat binary that its caller registered.
-    fn follow(&mut self, start: u64, of_caller: Option<u64>) {
-        let mut fat_binary = of_caller;
-        let mut registers = Registers::default();
+    /// Follows code to its end, and gives the fat binary that is registered by then.
+    fn follow(&mut self, start: u64, mut path: Path<'i>) -> Option<u64> {
         for (count, instruction) in instructions(self.image, start).enumerate() {
             let is_affordable = self.spend(instruction.len());
-            if fat_binary.is_none() && count > MOST_INSTRUCTIONS_BEFORE {
-                return;
+            if path.fat_binary.is_none() && count > MOST_INSTRUCTIONS_BEFORE {
+                return None;
             }
             match instruction.mnemonic() {
                 Mnemonic::INVALID => break,
                 _ if !is_affordable => break,
-                Mnemonic::Ret | Mnemonic::Ud2 | Mnemonic::Int3 => return,
-                Mnemonic::Call | Mnemonic::Jmp => {}
-                _ => {
-                    registers.step(&instruction, self.image);
-                    continue;
+                Mnemonic::Ret | Mnemonic::Ud2 | Mnemonic::Int3 => return path.fat_binary,
+                // The branch around the registration may lead to it, or past it.
+                Mnemonic::Je | Mnemonic::Jne if path.fat_binary.is_none() && !path.has_branched => {
+                    path.has_branched = true;
+                    if let Some(found) = self.follow(instruction.near_branch64(), path.clone()) {
+                        return Some(found);
+                    }
                 }
+                Mnemonic::Jmp => match self.callee(&instruction, &path.registers) {
+                    Some(Pointee::Address(_)) if path.jumps == MOST_JUMPS => break,
+                    Some(Pointee::Address(to)) => {
+                        return self.follow(to, Path { jumps: path.jumps + 1, ..path });
+                    }
+                    callee => {
+                        self.call(callee, &mut path);
+                        return path.fat_binary;
+                    }
+                },
+                Mnemonic::Call => self.call(self.callee(&instruction, &path.registers), &mut path),
+                _ => path.registers.step(&instruction, self.image),
             }
-            match (self.callee(&instruction, &registers), fat_binary) {
-                (Some(Pointee::Import(REGISTER_FAT_BINARY)), _) => {
-                    fat_binary = self.fat_binary(&registers);
-                    fat_binary.iter().for_each(|&at| _ = self.entry(at));
-                }
-                (Some(Pointee::Import(function)), Some(fat_binary)) => {
-                    self.register(fat_binary, function, &registers);
-                }
-                (Some(Pointee::Address(function)), Some(_)) if of_caller.is_none() => {
-                    self.follow(function, fat_binary);
-                }
-                (None, Some(fat_binary)) => self.entry(fat_binary).is_partial = true,
-                _ => {}
-            }
-            if instruction.mnemonic() == Mnemonic::Jmp {
-                return;
-            }
-            CLOBBERED_BY_CALLS.iter().for_each(|&number| registers.0[number] = None);
         }
-        if let Some(fat_binary) = fat_binary {
-            self.entry(fat_binary).is_partial = true;
+        self.entry(path.fat_binary?).is_partial = true;
+        path.fat_binary
+    }
+
+    fn call(&mut self, callee: Option<Pointee<'i>>, path: &mut Path<'i>) {
+        match (callee, path.fat_binary) {
+            (Some(Pointee::Import(REGISTER_FAT_BINARY)), _) => {
+                path.fat_binary = self.fat_binary(&path.registers);
+                path.fat_binary.iter().for_each(|&at| _ = self.entry(at));
+            }
+            (Some(Pointee::Import(function)), Some(fat_binary)) => {
+                self.register(fat_binary, function, &path.registers);
+            }
+            (Some(Pointee::Address(function)), Some(_)) if path.depth < DEEPEST_CALL => {
+                self.follow(function, Path { depth: path.depth + 1, ..path.clone() });
+            }
+            (None, Some(fat_binary)) => self.entry(fat_binary).is_partial = true,
+            _ => {}
         }
+        CLOBBERED_BY_CALLS.iter().for_each(|&number| path.registers.0[number] = None);
     }
 
     fn spend(&mut self, bytes: usize) -> bool {
@@ -143,7 +169,7 @@ fn instructions<'i>(
     Decoder::with_ip(64, code, address, DecoderOptions::NONE).into_iter()
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Registers<'i>([Option<Pointee<'i>>; REGISTERS]);
 
 /// The number of a register of 32 or 64 bits. A write to either sets all 64.

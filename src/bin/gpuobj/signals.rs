@@ -1,7 +1,7 @@
 //! Ending well on a signal: with no half-written file left, and with the cause of a `SIGBUS`.
 
 #[cfg(unix)]
-pub use unix::{deferred, explain_truncation, remove_on_signal};
+pub use unix::{deferred, explain_truncation, leave_interrupts_to_pager, remove_on_signal};
 
 #[cfg(not(unix))]
 pub fn deferred<T>(work: impl FnOnce(&std::sync::atomic::AtomicBool) -> T) -> T {
@@ -10,6 +10,9 @@ pub fn deferred<T>(work: impl FnOnce(&std::sync::atomic::AtomicBool) -> T) -> T 
 
 #[cfg(not(unix))]
 pub fn explain_truncation() {}
+
+#[cfg(not(unix))]
+pub fn leave_interrupts_to_pager() {}
 
 #[cfg(not(unix))]
 pub fn remove_on_signal(_: Option<&std::path::Path>) {}
@@ -57,6 +60,13 @@ mod unix {
         // The last name is never freed, since a handler on another thread may be reading it.
         let name = path.and_then(|path| CString::new(path.as_os_str().as_bytes()).ok());
         PARTIAL_FILE.store(name.map_or(ptr::null_mut(), CString::into_raw), Ordering::SeqCst);
+    }
+
+    /// Ctrl-C stops a pager's search. If it ended this process too, the shell would take the
+    /// terminal back while the pager still reads from it.
+    pub fn leave_interrupts_to_pager() {
+        // SAFETY: ignoring a signal installs no handler.
+        unsafe { libc::signal(SIGINT, libc::SIG_IGN) };
     }
 
     /// Turns the fault on a mapped file that has shrunk into an error that says so.

@@ -88,7 +88,11 @@ impl Kernel<'_> {
             11..=13 => format!("if ({}) {{ {} }}", self.condition(), self.statements(depth - 1)),
             14 | 15 => {
                 let [then, other] = [(); 2].map(|()| self.statements(depth - 1));
-                let condition = if self.shape == Shape::Flagged { self.condition() } else { format!("f{a} > {b}") };
+                let condition = if self.shape == Shape::Flagged {
+                    self.condition()
+                } else {
+                    format!("f{a} > {b}")
+                };
                 format!("if ({condition}) {{ {then} }} else {{ {other} }}")
             }
             kind => {

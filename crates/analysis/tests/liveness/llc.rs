@@ -70,14 +70,22 @@ fn compare(dir: &Path, processor: &str, source: &str) -> Vec<(String, usize, usi
 /// The percentage of labels at which the counts are within one. `GPUOBJ_LIVENESS_KERNELS` sets how
 /// many kernels each processor gets.
 fn agreement(shape: Shape, usual_kernels: usize) -> f64 {
-    let kernels = std::env::var("GPUOBJ_LIVENESS_KERNELS").map_or(usual_kernels, |count| count.parse().unwrap());
+    let kernels = std::env::var("GPUOBJ_LIVENESS_KERNELS")
+        .map_or(usual_kernels, |count| count.parse().unwrap());
     let dir = testkit::tempdir().unwrap();
     let mut all = Vec::new();
-    for (processor, seed) in ["gfx803", "gfx942", "gfx1030", "gfx1100", "gfx1201"].into_iter().zip(1..) {
+    for (processor, seed) in
+        ["gfx803", "gfx942", "gfx1030", "gfx1100", "gfx1201"].into_iter().zip(1..)
+    {
         let labels = compare(dir.path(), processor, &generate::kernels(shape, seed, kernels));
         let equal = labels.iter().filter(|(_, theirs, ours)| theirs == ours).count();
-        let far: Vec<_> = labels.iter().filter(|(_, theirs, ours)| theirs.abs_diff(*ours) > 1).collect();
-        println!("{shape:?}, {processor}: {} labels, {equal} equal, and {} far: {far:?}", labels.len(), far.len());
+        let far: Vec<_> =
+            labels.iter().filter(|(_, theirs, ours)| theirs.abs_diff(*ours) > 1).collect();
+        println!(
+            "{shape:?}, {processor}: {} labels, {equal} equal, and {} far: {far:?}",
+            labels.len(),
+            far.len()
+        );
         assert!(labels.len() > kernels);
         all.extend(labels.iter().map(|(_, theirs, ours)| theirs.abs_diff(*ours) <= 1));
     }

@@ -11,7 +11,7 @@ use gpuobj::text::counted;
 use crate::input::{Launch, opener};
 use crate::output::{self, escape, print_rows, style};
 
-/// Say whether files will run on a GPU, and if not, why. The exit status is 1 for a "no"
+/// Say whether files will run on a GPU, and if not, why (exit status 1)
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -9,7 +9,7 @@ use gpuobj_target::Processor;
 
 use crate::output::{self, escape, human_size, style};
 
-/// Show the clang, lld and device libraries that `compile` uses, and whether a ROCm runtime would start
+/// Show the toolchain for `compile`, and whether a ROCm runtime would start
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

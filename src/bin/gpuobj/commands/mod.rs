@@ -32,6 +32,9 @@ use std::process::ExitCode;
 pub struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// Print long results straight to the terminal, and not through $GPUOBJ_PAGER, $PAGER or less
+    #[arg(long, global = true, display_order = 900)]
+    no_pager: bool,
 }
 
 #[derive(clap::Subcommand)]
@@ -63,6 +66,11 @@ enum Command {
 
 impl Cli {
     pub fn run(self) -> anyhow::Result<ExitCode> {
+        // These answer each line of standard input as it comes, which a pager would get in the way of.
+        let is_dialogue = matches!(self.command, Command::Decode(_) | Command::Symbolize(_));
+        if !self.no_pager && !is_dialogue {
+            crate::output::pager::allow();
+        }
         match self.command {
             Command::List(args) => args.run(),
             Command::Kernels(args) => args.run(),

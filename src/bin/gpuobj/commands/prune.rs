@@ -11,7 +11,7 @@ use gpuobj::prune::Summary;
 use crate::input::opener;
 use crate::output::{self, Column, Table, human_size, print_rows};
 
-/// Write a smaller copy of a wheel, bundle, library or program, with only the code that some GPUs load
+/// Copy a wheel, bundle, library or program with only some GPUs' code
 #[derive(clap::Args)]
 #[command(override_usage = "gpuobj prune [OPTIONS] <FILE> --keep <GPU>... --output <OUT>")]
 #[command(after_help = "\

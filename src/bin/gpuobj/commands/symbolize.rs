@@ -12,7 +12,7 @@ use crate::input::Filters;
 use crate::output::style::{HEADING, paint};
 use crate::output::{self, JsonArray, JsonRows, escape};
 
-/// Find the function, source line and inline frames of code addresses, and the variable of data addresses
+/// Find the function, source line and inline frames, or the variable, at an address
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io;
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::process::ExitCode;
@@ -13,7 +13,7 @@ use anstyle::Style;
 use gpuobj::ErrorKind;
 use gpuobj::text::cut_end;
 
-use super::{escape, progress, style};
+use super::{escape, pager, progress, style};
 
 static HAS_FAILED: AtomicBool = AtomicBool::new(false);
 
@@ -46,8 +46,7 @@ fn print(level: &str, style: Style, text: String) {
     let mut printed = PRINTED.lock().unwrap_or_else(PoisonError::into_inner);
     if !printed.contains(&text) {
         let style = style.bold();
-        // If standard error is closed, there is nowhere to say so.
-        _ = progress::suspend(|| writeln!(anstream::stderr(), "{style}{level}:{style:#} {text}"));
+        progress::suspend(|| pager::print_message(format!("{style}{level}:{style:#} {text}")));
         printed.insert(text);
     }
 }
@@ -109,6 +108,7 @@ pub fn ignore_closed_pipe(printed: Result<(), impl Into<gpuobj::Error>>) -> gpuo
 
 /// Reports a command's last error, and gives the status for the process.
 pub fn exit_status(result: anyhow::Result<ExitCode>) -> ExitCode {
+    pager::finish();
     let status = result.unwrap_or_else(|error| {
         let is_repeat = error.downcast_ref().is_some_and(gpuobj::Error::follows_damage);
         if !is_repeat && !is_closed_pipe(&error) {

@@ -4,6 +4,7 @@
 pub mod groups;
 mod json;
 mod messages;
+pub mod pager;
 mod progress;
 pub mod style;
 mod table;
@@ -31,7 +32,7 @@ pub struct Stdout(io::Stdout);
 impl Write for Stdout {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         progress::yield_to_output();
-        self.0.write(bytes)
+        pager::write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {

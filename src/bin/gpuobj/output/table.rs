@@ -13,6 +13,9 @@ const GAP: usize = 2;
 /// Optional columns are dropped before a name is cut to less than this.
 const NAME_ROOM: usize = 28;
 
+/// What a template's instances need to be told apart. Columns with one value give way to it.
+const KERNEL_ROOM: usize = 44;
+
 /// A name is never cut to less than this. The lines wrap instead.
 const LEAST_NAME_ROOM: usize = 12;
 
@@ -177,6 +180,17 @@ impl Table {
         texts.into_iter().zip(labels).collect()
     }
 
+    /// Whether a column of a long table of kernels has the same value in every row.
+    fn says_little(&self, column: usize) -> bool {
+        const LONG: usize = 20;
+        let cells = (column..self.cells.len()).step_by(self.columns.len());
+        self.columns.iter().any(|column| column.kind == Kind::Kernel)
+            && self.columns[column].kind != Kind::Kernel
+            && (self.columns[column].is_optional || self.columns[column].kind != Kind::Number)
+            && cells.len() >= LONG
+            && cells.into_iter().all(|cell| self.cell_text(cell) == self.cell_text(column))
+    }
+
     /// The columns to show, with their widths.
     fn layout(&self, room: usize) -> Vec<(usize, usize)> {
         let filled = self.widths.iter().enumerate().filter(|&(_, &width)| width > 0);
@@ -195,6 +209,12 @@ impl Table {
             layout.iter().map(|column| capped(column, cap) + GAP).sum::<usize>().saturating_sub(GAP)
                 <= room
         };
+        let says_little = |&(i, _): &(usize, usize)| self.says_little(i);
+        while !fits(&layout, KERNEL_ROOM)
+            && let Some(last) = layout.iter().rposition(says_little)
+        {
+            layout.remove(last);
+        }
         while !fits(&layout, NAME_ROOM)
             && let Some(last) = layout.iter().rposition(|&(i, _)| self.columns[i].is_optional)
         {
