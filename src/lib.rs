@@ -26,6 +26,7 @@ pub mod core;
 pub mod decode;
 pub mod diff;
 pub mod disasm;
+pub mod edit;
 mod error;
 mod extract;
 pub mod fault;

@@ -8,6 +8,7 @@
 //! # Ok::<(), gpuobj::Error>(())
 //! ```
 
+mod assembly;
 mod rows;
 mod unread;
 
@@ -36,6 +37,8 @@ pub enum Style {
     Annotated,
     /// The text of llvm-objdump -d
     Objdump,
+    /// One code object as source that clang 22 assembles to the same code
+    Asm,
 }
 
 /// What a listing shows.
@@ -67,12 +70,16 @@ impl Input {
             (options.source, "source lines", "--source"),
             (options.live, "live registers", "--live"),
         ];
-        if options.style == Style::Objdump
+        if options.style != Style::Annotated
             && let Some((_, what, flag)) = extra.iter().find(|(is_asked_for, ..)| *is_asked_for)
         {
+            let style = if options.style == Style::Asm { "asm" } else { "objdump" };
             return Err(Error::invalid(format!(
-                "--style objdump has no {what}: leave out either it or {flag}"
+                "--style {style} has no {what}: leave out either it or {flag}"
             )));
+        }
+        if options.style == Style::Asm {
+            return self.write_assembly(options, out);
         }
         let mut sources = Sources::new();
         options.source_map.iter().for_each(|(from, to)| sources.remap(from, to));
@@ -82,7 +89,7 @@ impl Input {
         self.for_each_listing(options, readable, |item, object, listing| {
             let result = match options.style {
                 Style::Objdump => listing.write_objdump(&objdump_name(item), out),
-                Style::Annotated => {
+                _ => {
                     writeln!(
                         out,
                         "{}{}",

@@ -82,7 +82,7 @@ impl Input {
         found.into_iter().next().ok_or_else(|| self.lacks("kernels"))
     }
 
-    fn several_objects(&self, headings: &[String]) -> Error {
+    pub(crate) fn several_objects(&self, headings: &[String]) -> Error {
         let cause = format!(
             "{} code objects match; choose one with --target, give its URI as the file, or extract it",
             headings.len(),

@@ -6,18 +6,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use gpuobj_object::layout::ELF_MAGIC;
-use gpuobj_object::{AmdObject, CodeObject};
-use gpuobj_target::{Feature, TargetId};
+use gpuobj_object::{AmdObject, CodeObject, check_fat_binary_targets, write_fat_binary};
+use gpuobj_target::TargetId;
 
 use crate::bitcode::Module;
 use crate::compiler::Compiler;
 use crate::error::{Error, Result};
 use crate::job::{Emit, Input, Job, Language, Output};
 use crate::options::Options;
-
-/// A fat binary starts with an empty entry for the host, which runtimes pass over.
-const HOST_ENTRY: &str = "host-x86_64-unknown-linux-gnu-";
-const PAGE_SIZE: usize = 4096;
 
 impl Compiler {
     /// Takes any number of inputs to one output. Several that pass through LLVM IR are linked as
@@ -69,18 +65,7 @@ impl Compiler {
         if targets.is_empty() {
             return Err(Error::Unsupported("a fat binary needs a target".into()));
         }
-        // A runtime could load either, so clang refuses these too.
-        let states = |t: &TargetId| [t.xnack(), t.sramecc()].map(|setting| setting != Feature::Any);
-        for (at, a) in targets.iter().enumerate() {
-            if let Some(b) = targets[..at]
-                .iter()
-                .find(|b| a.processor() == b.processor() && states(a) != states(b))
-            {
-                return Err(Error::Unsupported(format!(
-                    "{b} and {a} can't share a fat binary: state the same features in both"
-                )));
-            }
-        }
+        check_fat_binary_targets(&targets).map_err(Error::Unsupported)?;
         let results: Vec<_> = targets.iter().map(|_| OnceLock::new()).collect();
         let next = AtomicUsize::new(0);
         let work = || {
@@ -102,7 +87,7 @@ impl Compiler {
         });
 
         let mut bundle = Output { cached: true, ..Output::default() };
-        let mut entries = vec![(HOST_ENTRY.to_owned(), Vec::new())];
+        let mut entries = Vec::new();
         // Targets are started in order, so only those after a failure have no result.
         for (target, result) in
             targets.iter().zip(results.into_iter().map_while(OnceLock::into_inner))
@@ -114,7 +99,7 @@ impl Compiler {
             }
             entries.push((format!("hipv4-{}", target.isa_name()), output.bytes));
         }
-        Ok(Output { bytes: gpuobj_object::write_bundle(&entries, PAGE_SIZE), ..bundle })
+        Ok(Output { bytes: write_fat_binary(&entries), ..bundle })
     }
 
     fn compile_together(

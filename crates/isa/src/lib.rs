@@ -25,6 +25,7 @@
 mod decoder;
 mod effects;
 mod family;
+mod fields;
 mod flow;
 mod formatter;
 mod instruction;
@@ -37,6 +38,8 @@ mod tables;
 pub use decoder::{DecodeError, Decoder};
 pub use effects::{Access, Effects, Memory, Operation, RegisterId, Role, Space, Unit, VgprBanks};
 pub use family::Family;
+#[doc(hidden)]
+pub use fields::Fields;
 pub use flow::Flow;
 pub use formatter::Formatter;
 pub use instruction::Instruction;

@@ -56,6 +56,8 @@ pub use container::{
     Bundle, BundleKind, Compression, Container, Entry, Format, Launch, Refusal, compress_bundle,
     write_bundle,
 };
+#[doc(hidden)]
+pub use container::{check_fat_binary_targets, write_fat_binary};
 pub use elf::{Elf, Note, Relocation, RelocationField, Section, Segment, Symbol, SymbolKind};
 pub use error::{Error, ErrorKind, Result};
 #[doc(hidden)]

@@ -114,24 +114,14 @@ impl<'a> Pruner<'a> {
 
     /// The bundle's new bytes, compressed as the old ones were.
     pub fn prune(&mut self, bundle: &Bundle) -> Result<Bytes, Error> {
-        let entries = bundle.direct_entries().into_iter().collect::<Result<Vec<_>, _>>()?;
-        ensure!(
-            entries.iter().all(|entry| entry.id().is_some()),
-            "{} holds no table of entries",
-            bundle.place()
-        );
+        let entries = table_of(bundle)?;
         let kept = entries.iter().zip(self.choose(bundle, &entries)?).filter(|(_, stays)| *stays);
         let kept: Vec<_> =
             kept.map(|(entry, _)| (entry.id().unwrap_or_default(), entry.data())).collect();
         if kept.len() == entries.len() {
             return Ok(bundle.data().clone());
         }
-
-        // Entries stay as aligned as they were. Under compression they get a page, which is free.
-        let offsets =
-            entries.iter().filter(|entry| entry.size() != 0).filter_map(Entry::file_offset);
-        let offsets = offsets.map(|offset| offset - bundle.file_range().start);
-        let plain = write_bundle(&kept, alignment(offsets) as usize);
+        let plain = write_like(bundle, &entries, &kept);
         let Some(compression) = bundle.compression() else { return Ok(plain.into()) };
         let mut compressed = compress_bundle(&plain, compression)?;
         // The original was compressed at a level that is much slower than clang's default.
@@ -140,4 +130,23 @@ impl<'a> Pruner<'a> {
         }
         Ok(compressed.into())
     }
+}
+
+/// The entries of an offload bundle's own table, each of which has an id.
+pub(crate) fn table_of(bundle: &Bundle) -> Result<Vec<Entry>, Error> {
+    let entries = bundle.direct_entries().into_iter().collect::<Result<Vec<_>, _>>()?;
+    ensure!(
+        entries.iter().all(|entry| entry.id().is_some()),
+        "{} holds no table of entries",
+        bundle.place()
+    );
+    Ok(entries)
+}
+
+/// A plain bundle whose entries are as aligned as the old ones were. Under compression they get a
+/// page, which is free.
+pub(crate) fn write_like(bundle: &Bundle, old: &[Entry], new: &[(&str, &Bytes)]) -> Vec<u8> {
+    let offsets = old.iter().filter(|entry| entry.size() != 0).filter_map(Entry::file_offset);
+    let offsets = offsets.map(|offset| offset - bundle.file_range().start);
+    write_bundle(new, alignment(offsets) as usize)
 }

@@ -1,4 +1,5 @@
-//! Removes the GPU code of other targets from bundles and host binaries.
+//! Removes the GPU code of other targets from bundles and host binaries. The same rewriter puts
+//! edited code objects into them, for the `gpuobj` library's `replace`.
 //!
 //! ```
 //! # std::env::set_current_dir("../../samples")?;
@@ -19,6 +20,7 @@ mod error;
 mod host;
 mod linked;
 mod openmp;
+mod replace;
 
 use std::io::{self, Write};
 use std::ops::Range;
@@ -29,10 +31,13 @@ use gpuobj_object::{Bundle, BundleKind, Container, Origin, References};
 use gpuobj_target::TargetId;
 
 pub use bundle::TargetSummary;
+#[doc(hidden)]
+pub use chunks::Chunks;
 pub use error::Error;
+#[doc(hidden)]
+pub use replace::{Replacement, replace};
 
 use self::bundle::Pruner;
-use self::chunks::Chunks;
 use self::host::{Move, PAGE};
 
 /// A pruned file, ready to be written. It shares the unchanged bytes with its input.
@@ -88,7 +93,7 @@ pub fn prune(input: &Container, gpus: &[TargetId]) -> Result<Pruned, Error> {
         if bundles.is_empty() || !bundles.iter().all(is_offload) {
             return Err(Error::NotPrunable("another kind of file"));
         }
-        repack(&bundles, 0, &mut pruner)?.0
+        repack(&bundles, 0, |bundle| pruner.prune(bundle))?.0
     };
     Ok(Pruned { content, targets: pruner.into_summary() })
 }
@@ -112,11 +117,11 @@ fn why_fixed(bundle: &Bundle) -> Option<&'static str> {
     })
 }
 
-/// Prunes offload bundles that follow each other from `origin` on, and lays them out again.
+/// Rewrites offload bundles that follow each other from `origin` on, and lays them out again.
 fn repack(
     bundles: &[Bundle],
     origin: u64,
-    pruner: &mut Pruner<'_>,
+    mut rewrite: impl FnMut(&Bundle) -> Result<Bytes, Error>,
 ) -> Result<(Chunks, Vec<Move>), Error> {
     let mut packed = Chunks::default();
     let mut moves = Vec::new();
@@ -125,7 +130,7 @@ fn repack(
         let from = start - origin..end - origin;
         packed.pad_to(packed.size().next_multiple_of(alignment([from.start])));
         let new_start = packed.size();
-        packed.push(pruner.prune(bundle)?);
+        packed.push(rewrite(bundle)?);
         moves.push(Move { from, to: new_start..packed.size() });
     }
     Ok((packed, moves))

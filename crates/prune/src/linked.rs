@@ -31,6 +31,15 @@ pub(crate) fn prune(file: &Bytes, pruner: &mut Pruner<'_>) -> Result<Chunks, Err
 }
 
 fn prune_hip(file: &Bytes, bundles: &[Bundle], pruner: &mut Pruner<'_>) -> Result<Chunks, Error> {
+    let host = hip_host(file, bundles)?;
+    let section = host.fatbin_offsets();
+    let (fatbin, moves) = repack(bundles, section.start, |bundle| pruner.prune(bundle))?;
+    ensure!(host.has_room_for(&fatbin), "the bundles grew when they were compressed again");
+    host.rewrite(fatbin, &moves)
+}
+
+/// The file, if these bundles are all in its `.hip_fatbin`.
+pub(crate) fn hip_host<'a>(file: &'a Bytes, bundles: &[Bundle]) -> Result<HostFile<'a>, Error> {
     let host = HostFile::parse(file, HIP_SECTION)?;
     let section = host.fatbin_offsets();
     ensure!(
@@ -47,6 +56,5 @@ fn prune_hip(file: &Bytes, bundles: &[Bundle], pruner: &mut Pruner<'_>) -> Resul
             bundle.place()
         );
     }
-    let (fatbin, moves) = repack(bundles, section.start, pruner)?;
-    host.rewrite(fatbin, &moves)
+    Ok(host)
 }

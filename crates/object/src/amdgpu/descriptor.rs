@@ -1,5 +1,7 @@
 //! Decoding the records that kernels are launched from.
 
+use std::ops::Range;
+
 use gpuobj_target::{Generation, Processor, WaveSize};
 
 use super::AmdObject;
@@ -63,13 +65,19 @@ impl<'a> Descriptor<'a> {
     /// The fields that the processor has, in the order of their bits. For an unknown processor,
     /// those that all known ones have.
     pub fn fields(&self) -> impl Iterator<Item = Field> + use<'a> {
+        self.placed_fields().map(|(field, _)| field)
+    }
+
+    /// [`Descriptor::fields`], each with its bits from the descriptor's start.
+    #[doc(hidden)]
+    pub fn placed_fields(&self) -> impl Iterator<Item = (Field, Range<usize>)> + use<'a> {
         let this = *self;
         self.layout.groups.iter().flat_map(move |group| {
             let present = group.fields.iter().filter(move |bits| bits.exists_on(this.processor));
-            present.map(move |bits| Field {
-                name: bits.name,
-                group: group.name,
-                value: bits.read(&this.bytes[group.offset..]),
+            present.map(move |bits| {
+                let value = bits.read(&this.bytes[group.offset..]);
+                let start = group.offset * 8 + bits.start;
+                (Field { name: bits.name, group: group.name, value }, start..start + bits.width)
             })
         })
     }

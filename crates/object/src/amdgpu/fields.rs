@@ -43,8 +43,8 @@ impl On {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Bits {
     pub name: &'static str,
-    start: usize,
-    width: usize,
+    pub start: usize,
+    pub width: usize,
     is_signed: bool,
     on: On,
 }

@@ -7,6 +7,7 @@ mod bundle;
 mod compressed;
 mod embedded;
 mod entry;
+mod fat_binary;
 mod fatbin;
 mod file;
 mod host;
@@ -28,6 +29,7 @@ pub use audience::{Audience, Refusal};
 pub use bundle::{Bundle, BundleKind, Origin};
 pub use compressed::{Compression, compress_bundle, compress_bundle_hard};
 pub use entry::{Entry, Format, Launch, target_matches};
+pub use fat_binary::{check_fat_binary_targets, write_fat_binary};
 pub use kpack::References;
 pub use plain::{bundle_table, write_bundle};
 

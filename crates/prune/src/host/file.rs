@@ -112,7 +112,7 @@ impl<'a> HostFile<'a> {
         let sections = header.sections(LE, data).map_err(malformed)?;
         ensure!(!sections.is_empty(), "it has no section headers");
         ensure!(
-            segments.len() < usize::from(elf::PN_XNUM) - 1
+            segments.len() < usize::from(elf::PN_XNUM) - 2
                 && sections.len() < elf::SHN_LORESERVE.into(),
             "it has too many segments or sections"
         );
@@ -142,6 +142,11 @@ impl<'a> HostFile<'a> {
     /// The file offsets of the fat binary.
     pub fn fatbin_offsets(&self) -> Range<u64> {
         self.fatbin.offsets()
+    }
+
+    /// The address after all that is loaded.
+    pub(super) fn memory_end(&self) -> u64 {
+        self.loads.last().map_or(0, |segment| segment.addresses().end)
     }
 
     pub(super) fn section(&self, name: &str) -> Result<Option<&'a Section>, Error> {

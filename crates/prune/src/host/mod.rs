@@ -1,9 +1,10 @@
-//! Rewriting a linked x86-64 ELF file around a smaller section of GPU code, here called its fat
+//! Rewriting a linked x86-64 ELF file around a new section of GPU code, here called its fat
 //! binary: `.hip_fatbin`, or OpenMP's `.llvm.offloading`.
 //!
 //! Code reaches its data by distance, so no address outside the section may change. The bundles
 //! are packed at the section's start, and the pages after them leave the file but not the address
-//! space: the segment that held them is split around a gap.
+//! space: the segment that held them is split around a gap. Bundles that no longer fit
+//! take the whole section to a new segment, above all other addresses.
 
 mod edits;
 mod file;
@@ -36,7 +37,8 @@ impl HostFile<'_> {
     pub fn rewrite(&self, fatbin: Chunks, moves: &[Move]) -> Result<Chunks, Error> {
         let mut edits = edits::Edits::new(self.bytes);
         let pointers = self.dynamic_pointers()?;
-        self.redirect_to_bundles(&pointers, moves, &mut edits)?;
+        let address = self.home_of(&fatbin).address;
+        self.redirect_to_bundles(&pointers, moves, address, &mut edits)?;
         self.close_gap(fatbin, &pointers, edits)
     }
 }

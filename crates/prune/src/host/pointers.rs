@@ -184,6 +184,7 @@ impl<'a> HostFile<'a> {
         &self,
         pointers: &[Pointer<'a>],
         moves: &[Move],
+        new_section_address: u64,
         edits: &mut Edits<'_>,
     ) -> Result<(), Error> {
         let fatbin = self.fatbin.addresses();
@@ -191,7 +192,7 @@ impl<'a> HostFile<'a> {
             let offset = address.checked_sub(fatbin.start)?;
             moves.binary_search_by_key(&offset, |bundle| bundle.from.start).ok()
         };
-        let new_address = |bundle: usize| fatbin.start + moves[bundle].to.start;
+        let new_address = |bundle: usize| new_section_address + moves[bundle].to.start;
 
         let mut relocated = HashMap::new();
         for pointer @ Pointer { address, target, source } in pointers {
@@ -232,7 +233,11 @@ impl<'a> HostFile<'a> {
             let address = symbol.st_value.get(LE);
             // `_edata` and `_end` are said to be in the last section, and mark its old end.
             let is_inside = std::ptr::eq(section, self.fatbin) && fatbin.contains(&address);
-            if !is_inside || symbol.st_type() == elf::STT_SECTION {
+            if !is_inside {
+                continue;
+            }
+            if symbol.st_type() == elf::STT_SECTION {
+                edits.set(&symbol.st_value, new_section_address);
                 continue;
             }
             let bundle = bundle_at(address).ok_or_else(|| {

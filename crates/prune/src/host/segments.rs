@@ -1,8 +1,8 @@
-//! Taking the freed pages out of the file.
+//! Placing the new fat binary, and taking the freed pages out of the file.
 //!
-//! Splitting a segment takes one more program header. The table grows where it is, since `strip`
-//! and older kernels mishandle one that has moved. What stood behind it is found only through
-//! headers, so it can go to the space that the bundles left.
+//! Splitting a segment takes one more program header, and so does adding one. The table grows where
+//! it is, since `strip` and older kernels mishandle one that has moved. What stood behind it is
+//! found only through headers, so it can go behind the bundles.
 
 use std::ops::Range;
 
@@ -64,14 +64,71 @@ impl Evicted {
 
 /// The bytes that leave the file.
 struct Cut {
-    /// Where the bundles and the evicted sections end.
+    /// Where what stays in the fat binary's old place ends.
     start: u64,
     size: u64,
     /// The alignment that what follows has to keep, of which `size` is a multiple.
     alignment: u64,
 }
 
+/// Where the new fat binary starts.
+#[derive(Clone, Copy)]
+pub(super) struct Home {
+    offset: u64,
+    pub address: u64,
+    is_new_segment: bool,
+}
+
+/// Where everything goes.
+struct Layout {
+    home: Home,
+    /// The offset after the bundles and the evicted sections.
+    end: u64,
+    cut: Cut,
+    evicted: Evicted,
+}
+
 impl<'a> HostFile<'a> {
+    /// Whether the section can stay where it is.
+    pub fn has_room_for(&self, fatbin: &Chunks) -> bool {
+        fatbin.size() <= self.fatbin.sh_size(LE)
+    }
+
+    pub(super) fn home_of(&self, fatbin: &Chunks) -> Home {
+        let (offset, address) = (self.fatbin.sh_offset(LE), self.fatbin.sh_addr(LE));
+        if self.has_room_for(fatbin) {
+            return Home { offset, address, is_new_segment: false };
+        }
+        let file_end = self.bytes.len() as u64 - self.cut_from(offset).size;
+        Home {
+            offset: file_end.next_multiple_of(PAGE),
+            address: self.memory_end().next_multiple_of(PAGE),
+            is_new_segment: true,
+        }
+    }
+
+    fn layout(&self, fatbin: &Chunks, pointers: &[Pointer<'a>]) -> Result<Layout, Error> {
+        let home = self.home_of(fatbin);
+        let bundles_end = home.offset + fatbin.size();
+        let with = |evicted: Evicted| {
+            let end = bundles_end.max(evicted.new_end());
+            let kept_end = if home.is_new_segment { self.fatbin.sh_offset(LE) } else { end };
+            Layout { home, end, cut: self.cut_from(kept_end), evicted }
+        };
+        let plain = with(Evicted::default());
+        let added = self.new_segments(&plain).len().saturating_sub(self.segments.len());
+        if added == 0 {
+            return Ok(plain);
+        }
+        let layout = with(self.evict(added as u64, home, bundles_end, pointers)?);
+        if layout.cut.size == 0 && !home.is_new_segment {
+            // The evicted sections would fill the pages that they were to free.
+            return Ok(Layout { cut: Cut { size: 0, ..plain.cut }, ..plain });
+        }
+        Ok(layout)
+    }
+
+    /// The whole file, with new content in the fat binary, and without the pages that this frees.
     pub(super) fn close_gap(
         &self,
         fatbin: Chunks,
@@ -79,24 +136,13 @@ impl<'a> HostFile<'a> {
         mut edits: Edits<'_>,
     ) -> Result<Chunks, Error> {
         let old = self.fatbin.offsets();
-        let bundles_end = old.start + fatbin.size();
-        ensure!(bundles_end <= old.end, "the bundles grew when they were compressed again");
-        edits.set(&self.fatbin.sh_size, fatbin.size());
-
-        let holder = &self.segments[self.fatbin_segment];
-        let mut cut = self.cut_from(bundles_end);
-        let mut evicted = Evicted::default();
-        let mut splits = cut.size != 0 && holder.addresses().end > self.fatbin.addresses().end;
-        if splits {
-            evicted = self.evict(bundles_end, pointers)?;
-            cut = self.cut_from(bundles_end.max(evicted.new_end()));
-            if cut.size == 0 {
-                (splits, evicted) = (false, Evicted::default());
-            }
-        }
-
-        let segments = self.new_segments(&cut, &evicted, splits);
+        let layout = self.layout(&fatbin, pointers)?;
+        let segments = self.new_segments(&layout);
+        let Layout { home, cut, evicted, .. } = layout;
         self.update_sections(&cut, &evicted, &mut edits)?;
+        edits.set(&self.fatbin.sh_offset, home.offset);
+        edits.set(&self.fatbin.sh_addr, home.address);
+        edits.set(&self.fatbin.sh_size, fatbin.size());
         edits.replace(&self.header.e_phnum, U16Bytes::new(LE, segments.len() as u16));
         for offset in [&self.header.e_phoff, &self.header.e_shoff] {
             edits.set(offset, self.offset_after(&cut, offset.get(LE)));
@@ -114,13 +160,22 @@ impl<'a> HostFile<'a> {
             }
             edits.copy(range, output);
         };
+        let add_fatbin = |output: &mut Chunks| {
+            output.pad_to(home.offset);
+            output.append(fatbin.clone());
+            output.pad_to(evicted.new_offset);
+            edits.copy(evicted.offsets.clone(), output);
+        };
         let mut output = Chunks::default();
         copy(0..old.start, &mut output);
-        output.append(fatbin);
-        output.pad_to(evicted.new_offset);
-        edits.copy(evicted.offsets.clone(), &mut output);
+        if !home.is_new_segment {
+            add_fatbin(&mut output);
+        }
         output.pad_to(old.end - cut.size);
         copy(old.end..self.bytes.len() as u64, &mut output);
+        if home.is_new_segment {
+            add_fatbin(&mut output);
+        }
         Ok(output)
     }
 
@@ -135,14 +190,16 @@ impl<'a> HostFile<'a> {
         if offset >= self.fatbin.offsets().end { offset - cut.size } else { offset }
     }
 
-    fn address_in_fatbin(&self, offset: u64) -> u64 {
-        self.fatbin.sh_addr(LE) + (offset - self.fatbin.sh_offset(LE))
-    }
-
-    /// Chooses the sections to move, and a place for them from `free` on.
-    fn evict(&self, free: u64, pointers: &[Pointer<'a>]) -> Result<Evicted, Error> {
+    /// Chooses the sections that make way for `count` more headers, and their place from `free` on.
+    fn evict(
+        &self,
+        count: u64,
+        home: Home,
+        free: u64,
+        pointers: &[Pointer<'a>],
+    ) -> Result<Evicted, Error> {
         let table = self.segment_table();
-        let needed = table.end..table.end + SEGMENT_SIZE;
+        let needed = table.end..table.end + count * SEGMENT_SIZE;
         let grown = table.start..needed.end;
         let segment = self.segments.iter().find(|s| is_load(s) && within(&grown, &s.offsets()));
         let segment = segment.ok_or_else(|| {
@@ -196,7 +253,7 @@ impl<'a> HostFile<'a> {
             offsets,
             addresses,
             new_offset,
-            new_address: self.address_in_fatbin(new_offset),
+            new_address: home.address + (new_offset - home.offset),
         })
     }
 
@@ -237,19 +294,18 @@ impl<'a> HostFile<'a> {
         Ok(())
     }
 
-    fn new_segments(&self, cut: &Cut, evicted: &Evicted, splits: bool) -> Vec<Segment> {
+    fn new_segments(&self, layout: &Layout) -> Vec<Segment> {
+        let Layout { home, end, cut, evicted } = layout;
         let mut segments = Vec::new();
         for (index, old) in self.segments.iter().enumerate() {
             let mut new = *old;
             if index == self.fatbin_segment && cut.size != 0 {
                 resize(&mut new, cut.start - old.p_offset(LE));
-                segments.push(new);
-                if !splits {
+                segments.extend((!new.addresses().is_empty()).then_some(new));
+                if old.addresses().end <= self.fatbin.addresses().end {
                     continue;
                 }
                 new = self.rest_of_segment(old);
-            } else if old.p_type(LE) == elf::PT_PHDR && splits {
-                resize(&mut new, size_of_val(self.segments) as u64 + SEGMENT_SIZE);
             } else if !is_load(old) && evicted.holds(old) {
                 new.p_offset.set(LE, evicted.offset(old.p_offset(LE)));
                 new.p_vaddr.set(LE, evicted.address(old.p_vaddr(LE)));
@@ -266,6 +322,19 @@ impl<'a> HostFile<'a> {
             new.p_offset.set(LE, offset);
             segments.push(new);
         }
+        if home.is_new_segment {
+            let mut new = self.segments[self.fatbin_segment];
+            new.p_flags.set(LE, elf::PF_R);
+            new.p_offset.set(LE, home.offset);
+            new.p_vaddr.set(LE, home.address);
+            new.p_paddr.set(LE, home.address);
+            new.p_align.set(LE, PAGE);
+            resize(&mut new, end - home.offset);
+            segments.insert(segments.iter().rposition(is_load).map_or(0, |last| last + 1), new);
+        }
+        let table_size = size_of_val(&segments[..]) as u64;
+        let tables = segments.iter_mut().filter(|segment| segment.p_type(LE) == elf::PT_PHDR);
+        tables.for_each(|table| resize(table, table_size));
         segments
     }
 

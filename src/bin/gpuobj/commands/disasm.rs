@@ -18,6 +18,7 @@ Examples:
   gpuobj disasm app -t gfx90a -k saxpy --source   with its source lines
   gpuobj disasm app -t gfx90a -k saxpy --live     with its live registers, and what each wait is for
   gpuobj disasm app --source-map /build=src       sources that have moved since the build
+  gpuobj disasm app -t gfx90a --style asm         source to edit, assemble and put back
   gpuobj disasm kernel.hsaco --style objdump      what llvm-objdump -d prints")]
 pub struct Args {
     /// A file, a file:// URI, or - for standard input

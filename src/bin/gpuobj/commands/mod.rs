@@ -1,6 +1,7 @@
 //! The subcommands. Each has a file, with its `Args` and their `run`.
 
 mod analyze;
+mod bundle;
 mod cfg;
 mod check;
 mod compile;
@@ -18,6 +19,7 @@ mod list;
 mod metadata;
 mod prune;
 mod registers;
+mod replace;
 mod size;
 mod symbolize;
 mod symbols;
@@ -54,6 +56,8 @@ enum Command {
     Diff(diff::Args),
     Cfg(cfg::Args),
     Prune(prune::Args),
+    Bundle(bundle::Args),
+    Replace(replace::Args),
     Compile(compile::Args),
     Doctor(doctor::Args),
     Targets(targets::Args),
@@ -87,6 +91,8 @@ impl Cli {
             Command::Diff(args) => args.run(),
             Command::Cfg(args) => args.run(),
             Command::Prune(args) => args.run(),
+            Command::Bundle(args) => args.run(),
+            Command::Replace(args) => args.run(),
             Command::Compile(args) => args.run(),
             Command::Doctor(args) => args.run(),
             Command::Targets(args) => args.run(),
