@@ -7,38 +7,78 @@ use gpuobj_demangle::Parts;
 use super::distinct::{ELLIPSIS, repeats, tokens, unqualified};
 use super::{cut_end, width_of};
 
-/// Words are cut to these widths in turn.
-const WORD_WIDTHS: [usize; 5] = [usize::MAX, 10, 6, 4, 2];
+/// How an identifier such as `log_normal_distribution` is shortened.
+#[derive(Clone, Copy)]
+enum Cut {
+    /// To this width, with an ellipsis: `log_n…`.
+    End(usize),
+    /// Each part to this many letters: `log_nor_dis`.
+    Parts(usize),
+    Initial,
+}
+
+const CUTS: [Cut; 8] = [
+    Cut::End(usize::MAX),
+    Cut::End(10),
+    Cut::Parts(3),
+    Cut::End(6),
+    Cut::End(4),
+    Cut::Parts(1),
+    Cut::End(2),
+    Cut::Initial,
+];
 
 /// Ever shorter ways to write the instances' template arguments, each of which keeps them apart.
+/// Parameters are added where the arguments aren't enough.
 pub fn abbreviations(members: &[Parts]) -> impl Iterator<Item = Vec<String>> {
+    let arguments = members.iter().map(|parts| parts.template_arguments.len()).max().unwrap_or(0);
     let rows = Vec::from_iter(members.iter().map(|parts| {
-        Vec::from_iter(parts.template_arguments.iter().map(|argument| bare(argument)))
+        let mut row = Vec::from_iter(parts.template_arguments.iter().map(|text| bare(text)));
+        row.resize(arguments, String::new());
+        row.extend(parts.parameters.iter().flatten().map(|text| bare(text)));
+        row
     }));
-    let columns = deciding_columns(&rows);
-    let written = move |word_width: usize| {
+    let (of_template, of_function): (Vec<_>, Vec<_>) =
+        deciding_columns(&rows).into_iter().partition(|&column| column < arguments);
+    let written = move |cut: Cut| {
         let label = |row: &Vec<String>| {
-            let kept = Vec::from_iter(columns.iter().filter_map(|&column| row.get(column)));
-            let shown = kept.iter().enumerate().map(|(position, argument)| {
-                let own = without_repeat(argument, position.checked_sub(1).map(|at| kept[at]));
-                with_words_cut(&own, word_width)
-            });
-            format!("<{}>", Vec::from_iter(shown).join(","))
+            list(row, &of_template, ['<', '>'], cut) + &list(row, &of_function, ['(', ')'], cut)
         };
         Vec::from_iter(rows.iter().map(label))
     };
-    WORD_WIDTHS.into_iter().map(written).filter(|labels| repeats(labels).is_empty())
+    CUTS.into_iter().map(written).filter(|labels| repeats(labels).is_empty())
 }
 
-/// The text with each identifier cut to a width. Numbers stay whole.
-fn with_words_cut(text: &str, width: usize) -> String {
+/// Some columns of a row, in brackets.
+fn list(row: &[String], columns: &[usize], [open, close]: [char; 2], cut: Cut) -> String {
+    let mut kept = Vec::from_iter(columns.iter().filter_map(|&column| row.get(column)));
+    kept.retain(|text| !text.is_empty());
+    let shown = kept.iter().enumerate().map(|(position, text)| {
+        let own = without_repeat(text, position.checked_sub(1).map(|at| kept[at]));
+        with_words_cut(&own, cut)
+    });
+    match Vec::from_iter(shown).join(",") {
+        nothing if nothing.is_empty() => nothing,
+        text => format!("{open}{text}{close}"),
+    }
+}
+
+/// The text with each identifier shortened. Numbers stay whole.
+fn with_words_cut(text: &str, cut: Cut) -> String {
     let is_in_word = |c: char| c.is_alphanumeric() || c == '_';
-    let cut = |piece: &str| {
+    let start = |part: &str, letters| String::from_iter(part.chars().take(letters));
+    let shorten = |piece: &str| {
         let (word, end) = piece.split_at(piece.trim_end_matches(|c| !is_in_word(c)).len());
-        let is_number = word.starts_with(|c: char| c.is_ascii_digit());
-        format!("{}{end}", cut_end(word, if is_number { usize::MAX } else { width }))
+        let mut parts = word.split('_').filter(|part| !part.is_empty());
+        let short = match cut {
+            _ if word.starts_with(|c: char| c.is_ascii_digit()) => word.to_owned(),
+            Cut::End(width) => cut_end(word, width).into_owned(),
+            Cut::Parts(letters) => Vec::from_iter(parts.map(|part| start(part, letters))).join("_"),
+            Cut::Initial => start(parts.next().unwrap_or(word), 1),
+        };
+        short + end
     };
-    text.split_inclusive(|c| !is_in_word(c)).map(cut).collect()
+    text.split_inclusive(|c| !is_in_word(c)).map(shorten).collect()
 }
 
 /// An argument without what only gives its type: namespaces, a cast, a number's suffix and `const`.
@@ -62,8 +102,9 @@ fn deciding_columns(rows: &[Vec<String>]) -> Vec<usize> {
     };
     let mut columns = Vec::from_iter(0..rows.iter().map(Vec::len).max().unwrap_or(0));
     columns.retain(|&column| distinct(&[column]) > 1);
+    columns.truncate(MOST_TRIED);
     let all = distinct(&columns);
-    for position in (0..columns.len().min(MOST_TRIED)).rev() {
+    for position in (0..columns.len()).rev() {
         let column = columns.remove(position);
         if distinct(&columns) < all {
             columns.insert(position, column);
@@ -73,7 +114,7 @@ fn deciding_columns(rows: &[Vec<String>]) -> Vec<usize> {
 }
 
 /// Each try reads every argument, and no line has room for more than this many.
-const MOST_TRIED: usize = 32;
+const MOST_TRIED: usize = 48;
 
 /// A type that starts with the type before it, as `float*` after `float`, gets an ellipsis for that.
 fn without_repeat(argument: &str, before: Option<&String>) -> String {

@@ -108,13 +108,15 @@ fn fit_family(members: &[Parts], names: &[String], width: usize) -> Vec<String> 
     }
 
     let longest = |details: &[String]| details.iter().map(|d| width_of(d)).max().unwrap_or(0);
-    let least_name = if members.len() == 1 { width } else { width * 2 / 5 }.min(width_of(name));
+    let least_name = if members.len() == 1 { width } else { width / 3 }.min(width_of(name));
     let mut details = distinguishing(members);
     for shorter in abbreviations(members) {
         if members.len() == 1 || longest(&details) + width_of(name).min(width / 2) <= width {
             break;
         }
-        details = shorter;
+        if longest(&shorter) < longest(&details) {
+            details = shorter;
+        }
     }
     let name = shorten_among(name, names, width.saturating_sub(longest(&details)).max(least_name));
     let details = Vec::from_iter(details.iter().map(String::as_str));

@@ -12,7 +12,7 @@ use gpuobj_target::TargetId;
 use crate::input::opener;
 use crate::{output, signals};
 
-/// Compile OpenCL, HIP, LLVM IR or assembly to a code object, with the installed clang and lld
+/// Compile OpenCL, HIP, LLVM IR or assembly to a code object, with clang and lld
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
