@@ -9,6 +9,7 @@ mod inspect {
     mod embedded;
     mod libraries;
     mod packages;
+    mod processors;
     mod support;
     mod wholes;
 }

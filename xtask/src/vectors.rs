@@ -7,11 +7,11 @@ use std::fs;
 use anyhow::Result;
 use gpuobj_isa::rules::Dialect;
 
-use crate::llvm::{Answer, Llvm, hex};
+use crate::llvm::{Answer, Bytes, Llvm, hex};
 use crate::sweep::{Mutator, decoder};
 
 /// The processors, each with a mode as `Dialect::mode` numbers them, and as the vectors name it.
-const DIALECTS: [(&str, usize, &str); 15] = [
+const DIALECTS: [(&str, usize, &str); 19] = [
     ("gfx600", 0, ""),
     ("gfx700", 0, ""),
     ("gfx803", 0, ""),
@@ -27,6 +27,10 @@ const DIALECTS: [(&str, usize, &str); 15] = [
     ("gfx1201", 3, "/true16"),
     ("gfx1250", 1, ""),
     ("gfx1250", 3, "/true16"),
+    ("gfx1154", 3, ""),
+    ("gfx1170", 3, ""),
+    ("gfx12-5-generic", 3, ""),
+    ("gfx1310", 1, ""),
 ];
 
 /// About how many opcodes of each family to record for each processor.
@@ -38,6 +42,10 @@ pub fn write() -> Result<()> {
     for (name, mode, suffix) in DIALECTS {
         let dialect = Dialect::new(name.parse()?).with_mode(mode);
         let llvm = Llvm::new(dialect);
+        let supplement = Llvm::supplement(dialect);
+        let is_added = |bytes: Bytes| {
+            supplement.as_ref().is_some_and(|newer| newer.decode(&bytes.0).decoded().is_some())
+        };
         let mut families: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (seed, decoded) in llvm.seeds() {
             let family = decoder(dialect).with_undefined(true).decode(&seed.0)?.family();
@@ -60,7 +68,7 @@ pub fn write() -> Result<()> {
                         {
                             (current, last) = (bytes, Some(d));
                         }
-                        Answer::Rejected => rejected = Some(bytes),
+                        Answer::Rejected if !is_added(bytes) => rejected = Some(bytes),
                         _ => {}
                     }
                 }
@@ -81,8 +89,7 @@ pub fn write() -> Result<()> {
     let folder = testkit::inputs::workspace().join("crates/isa/tests/vectors");
     fs::create_dir_all(&folder)?;
     for (family, lines) in files {
-        let header =
-            "# LLVM 22's answers, written by `cargo xtask vectors`: processor, bytes, text.";
+        let header = "# LLVM's answers, written by `cargo xtask vectors`: processor, bytes, text.";
         fs::write(folder.join(family.name()).with_extension("txt"), format!("{header}\n{lines}"))?;
     }
     Ok(())

@@ -17,7 +17,7 @@ pub struct Classes {
     pub codes: Runs<u32>,
     pub labels: Pool<Label>,
     /// The starts so far, by all that a class's codes depend on.
-    known: HashMap<(Generation, WaveSize, bool), Vec<u32>>,
+    known: HashMap<(Generation, WaveSize, bool, bool), Vec<u32>>,
 }
 
 impl Classes {
@@ -29,7 +29,7 @@ impl Classes {
 
     /// Where each class's codes start.
     pub fn starts(&mut self, classes: &[Checked], dialect: Dialect) -> Vec<u32> {
-        let key = (dialect.generation, dialect.wave, dialect.literal64);
+        let key = (dialect.generation, dialect.wave, dialect.literal64, dialect.llvm23);
         if !self.known.contains_key(&key) {
             let mut starts: Vec<u32> =
                 classes.iter().map(|&class| self.start(class, dialect)).collect();
@@ -65,7 +65,11 @@ impl Classes {
                 let mut buffer = [0; BUFFER];
                 let mut text = Text::new(&mut buffer);
                 class.write(value, &mut text);
-                let label = Label::new(str::from_utf8(text.str(", ").as_bytes()).unwrap());
+                let name = str::from_utf8(text.str(", ").as_bytes()).unwrap();
+                if name.len() > Label::LONGEST {
+                    return Code::UNLABELLED;
+                }
+                let label = Label::new(name);
                 let named = Code::labelled(narrow(self.labels.add(label)), label.0[31]);
                 named.union(if class.is_undefined(code) { Code::UNDEFINED } else { Code::NOTHING })
             }

@@ -3,6 +3,8 @@
 // The library's own definitions, of which this uses a part.
 #![allow(dead_code, unused_imports, missing_docs, rustdoc::broken_intra_doc_links)]
 
+#[path = "../src/digits.rs"]
+mod digits;
 #[path = "../src/family.rs"]
 mod family;
 #[path = "../src/flow.rs"]

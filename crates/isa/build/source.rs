@@ -6,20 +6,13 @@ use std::path::Path;
 use std::str::FromStr;
 
 use crate::family::Family;
-use crate::rules::syntax::{self, Encoding, NameRow, Row, Variant};
+use crate::rules::syntax::{self, Encoding, NameRow, Row, Table, Variant};
 use crate::rules::{Bank, Dialect, Name, Rule, Words};
 
 pub struct Source {
     pub encodings: Vec<Encoding>,
     pub names: Vec<Name>,
     families: HashMap<Family, Table>,
-}
-
-/// One family's file.
-#[derive(Default)]
-struct Table {
-    rows: Vec<Row>,
-    signatures: HashMap<String, Vec<Variant>>,
 }
 
 /// One form of an opcode.
@@ -46,10 +39,12 @@ impl Source {
         };
         let mut names: Vec<Name> = syntax::lines(&read("names")).map(parse).map(name).collect();
         names.sort_by_key(|name| (name.list, name.value));
+        let table =
+            |family: Family| read(family.name()).parse().unwrap_or_else(|error| panic!("{error}"));
         Self {
             encodings: syntax::lines(&read("encodings")).map(parse).collect(),
             names,
-            families: Family::ALL.iter().map(|&f| (f, Table::parse(&read(f.name())))).collect(),
+            families: Family::ALL.iter().map(|&f| (f, table(f))).collect(),
         }
     }
 
@@ -106,20 +101,4 @@ fn excludes(variant: &Variant, other: &Variant, dialect: Dialect) -> bool {
                 if slot.field.0[0].mask() & !other.mask == 0
                     && class.decode(slot.field.get(&words), dialect).is_none())
         })
-}
-
-impl Table {
-    fn parse(text: &str) -> Self {
-        let (mut table, mut signature) = (Self::default(), "");
-        for line in syntax::lines(text) {
-            if line.starts_with("0x") {
-                table.rows.push(parse(line));
-            } else if line.starts_with(' ') {
-                table.signatures.entry(signature.to_owned()).or_default().push(parse(line));
-            } else {
-                signature = line.trim_end().trim_end_matches(':');
-            }
-        }
-        table
-    }
 }

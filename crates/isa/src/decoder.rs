@@ -30,7 +30,7 @@ impl Decoder {
     /// The most bytes that one instruction takes, on any processor.
     pub const LONGEST: usize = Words::LONGEST;
 
-    /// A decoder with LLVM's defaults: wave32 from gfx10, and true16 on gfx11 alone.
+    /// A decoder with LLVM's defaults: wave32 from gfx10, and true16 on gfx11 and gfx12-5-generic.
     pub fn new(processor: Processor) -> Self {
         let dialect = Dialect::new(processor);
         Self { dialect, config: tables::config(dialect), accept_undefined: false }
@@ -137,7 +137,7 @@ impl Decoder {
                 return None;
             }
         }
-        let has_literal_operand = all.literal_size() != 0;
+        let lacks_label = all.lacks_label();
         let Self { dialect, config, .. } = *self;
         Some(Instruction {
             words: *words,
@@ -148,7 +148,7 @@ impl Decoder {
             config,
             size,
             literal_size,
-            has_literal_operand,
+            lacks_label,
         })
     }
 }

@@ -6,7 +6,8 @@ use crate::Instruction;
 use crate::rules::{BUFFER, Text};
 use crate::tables::{MsbEffect, SHORTCUTS, SLOTS};
 
-/// Writes instructions as LLVM 22 prints them, without the leading tab.
+/// Writes instructions as LLVM prints them, without the leading tab. That is LLVM 22, or LLVM 23 for
+/// the processors that it added.
 ///
 /// On gfx125x the text depends on the last `s_set_vgpr_msb` (`v1 /*v257*/`), so give a formatter the
 /// instructions in order, and [`reset`](Formatter::reset) it where a new function starts.
@@ -69,7 +70,7 @@ fn write(instruction: &Instruction, msb: &mut u8, out: &mut [u8; BUFFER]) -> usi
 
     // Most instructions are a few plain registers, whose names were rendered at build time.
     let mut written = 0;
-    if (words.head() & shape.decorations == 0) & !instruction.has_literal_operand & (*msb == 0) {
+    if (words.head() & shape.decorations == 0) & !instruction.lacks_label & (*msb == 0) {
         text.byte(b' ');
         for code in instruction.codes {
             code.write(&mut text);

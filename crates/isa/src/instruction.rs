@@ -19,8 +19,8 @@ pub struct Instruction {
     pub(crate) size: u8,
     /// How many of the last bytes are a literal.
     pub(crate) literal_size: u8,
-    /// Whether a register operand's code names the literal.
-    pub(crate) has_literal_operand: bool,
+    /// Whether a register operand's text was not rendered at build time, as with a literal.
+    pub(crate) lacks_label: bool,
 }
 
 impl Instruction {

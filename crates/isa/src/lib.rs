@@ -1,7 +1,7 @@
 //! A decoder and formatter for every AMD GPU instruction, with no LLVM.
 //!
 //! A [`Decoder`] turns bytes into an [`Instruction`], which gives its length, mnemonic, operands
-//! and control flow. Its text is LLVM 22's. Nothing allocates, and any bytes at all give an
+//! and control flow. Its text is LLVM's. Nothing allocates, and any bytes at all give an
 //! instruction or a [`DecodeError`].
 //!
 //! ```
@@ -23,6 +23,8 @@
 //! ```
 
 mod decoder;
+#[doc(hidden)]
+pub mod digits;
 mod effects;
 mod family;
 mod fields;

@@ -73,6 +73,16 @@ fn the_recorded_answers_of_every_family_hold() {
     }
 }
 
+/// From a hand-written kernel of AMD's. It leaves an unused field at 0, which LLVM 22 rejects.
+#[test]
+fn gfx1250_decodes_the_scaled_matrix_instructions_that_only_llvm_23_does() {
+    let scaled = decoder("gfx1250").decode(&bytes("000035ccc8890300040033cc40891204")).unwrap();
+    assert_eq!(
+        scaled.to_string(),
+        "v_wmma_scale_f32_16x16x128_f8f6f4 v[4:11], v[64:79], v[68:83], v[4:11], v200, v196"
+    );
+}
+
 #[test]
 fn any_bytes_give_an_instruction_within_them_or_an_error() {
     let mut random = fastrand::Rng::with_seed(7);
@@ -91,7 +101,7 @@ fn any_bytes_give_an_instruction_within_them_or_an_error() {
             assert!(instruction.operands().len() + instruction.modifiers().count() < 32);
             decoded += 1;
         }
-        assert!(decoded > 2000 || processor.name().contains("13"), "{processor}: {decoded}");
+        assert!(decoded > 2000, "{processor}: {decoded}");
     }
 }
 

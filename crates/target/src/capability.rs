@@ -43,10 +43,10 @@ impl Processor {
             Capability::ScaledMatrices => matches!(version, (9, 5, _)) || is_gfx125,
             Capability::HoldCounter => version >= (10, 3, 0),
             Capability::Dx10ClampAndIeeeMode => version < (11, 7, 0),
-            Capability::Literal64 | Capability::NamedBarriers => version >= (12, 5, 0),
-            Capability::VgprBanks | Capability::WideUserSgprCount | Capability::Gfx125Controls => {
-                is_gfx125
+            Capability::Literal64 | Capability::NamedBarriers | Capability::WideUserSgprCount => {
+                version >= (12, 5, 0)
             }
+            Capability::VgprBanks | Capability::Gfx125Controls => is_gfx125,
         }
     }
 }

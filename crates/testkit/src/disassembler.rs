@@ -1,12 +1,16 @@
-//! LLVM 22's disassembler, through its C interface: the peer in benchmarks.
+//! LLVM's disassembler, through its C interface: the peer in benchmarks, and the reference for the
+//! releases that come without headers.
 //!
-//! It crashes on some invalid bytes, so give it real code only.
+//! It crashes on some invalid bytes, so give it real code only, or be ready for the signal.
 #![expect(unsafe_code)]
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr::null_mut;
+use std::sync::Mutex;
 
 use libloading::Library;
+
+use crate::Release;
 
 type Pointer = *mut c_void;
 type Create = unsafe extern "C" fn(
@@ -28,13 +32,21 @@ pub struct Disassembler {
 }
 
 impl Disassembler {
-    /// `features` is as for `-mattr`, and may be empty.
+    /// LLVM 22's. `features` is as for `-mattr`, and may be empty.
     pub fn new(processor: &str, features: &str) -> Self {
+        Self::of(Release::Llvm22, processor, features)
+    }
+
+    /// That of any release.
+    pub fn of(release: Release, processor: &str, features: &str) -> Self {
+        // Registering a target is not safe on two threads at once.
+        static STARTING: Mutex<()> = Mutex::new(());
+        let _alone = STARTING.lock();
         let [processor, features] = [processor, features].map(|text| CString::new(text).unwrap());
         // SAFETY: the types are those of llvm-c/Disassembler.h, and the library is never unloaded.
         unsafe {
-            let library = Library::new("/usr/lib/llvm-22/lib/libLLVM.so");
-            let library = Box::leak(Box::new(library.expect("no LLVM 22; run scripts/setup")));
+            let library = Library::new(release.library());
+            let library = Box::leak(Box::new(library.expect("no LLVM; run scripts/setup")));
             for part in ["TargetInfo", "TargetMC", "Disassembler"] {
                 let name = format!("LLVMInitializeAMDGPU{part}");
                 library.get::<unsafe extern "C" fn()>(name.as_bytes()).unwrap()();

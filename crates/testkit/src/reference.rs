@@ -17,7 +17,7 @@ pub enum Release {
 }
 
 impl Release {
-    /// The release whose text a processor has. LLVM 22 knows just those that it is the answer for.
+    /// The release to compile for a processor with: LLVM 22, if that knows it.
     pub fn of(processor: &str) -> Self {
         match processor {
             "gfx940" | "gfx941" => Self::Llvm15,
@@ -27,9 +27,13 @@ impl Release {
         }
     }
 
-    /// What the release calls a processor. gfx941 came after LLVM 15, and has gfx940's instructions.
+    /// The processor of this release that has the same instructions. Those of gfx94x are all alike.
     pub fn name_for(self, processor: &str) -> &str {
-        if (self, processor) == (Self::Llvm15, "gfx941") { "gfx940" } else { processor }
+        match (self, processor) {
+            (Self::Llvm15, "gfx941") => "gfx940",
+            (Self::Llvm22 | Self::Llvm23, "gfx940" | "gfx941") => "gfx942",
+            _ => processor,
+        }
     }
 
     /// Its clang.

@@ -33,9 +33,9 @@ fn learn(dialect: Dialect) -> Vec<(Row, usize)> {
     let seeds = llvm.seeds().into_iter();
     // The build script knows what DPP and SDWA add to an opcode.
     let is_plain = |name: &str| !name.contains("_dpp") && !name.contains("_sdwa");
-    let plain = seeds.filter(|(_, decoded)| is_plain(OPCODES[decoded.opcode]));
+    let plain = seeds.filter(|(_, decoded)| is_plain(decoded.opcode.name));
     let rows = plain.flat_map(|(bytes, decoded)| {
-        Row::learn(&llvm, bytes).into_iter().map(move |row| (row, decoded.opcode))
+        Row::learn(&llvm, bytes).into_iter().map(move |row| (row, decoded.opcode.number))
     });
     rows.collect()
 }

@@ -222,7 +222,7 @@ impl Tally {
             }
         }
         self.compared += 1;
-        self.opcodes.insert(described.decoded.opcode);
+        self.opcodes.insert(described.decoded.opcode.number);
     }
 }
 

@@ -1,6 +1,6 @@
 //! What LLVM's `MCInstrDesc` says of an instruction.
 
-use super::{Decoded, Llvm};
+use super::{Decoded, Llvm, Source};
 
 /// Bits of `TSFlags`, by their names in LLVM's `SIInstrFlags`.
 pub mod flag {
@@ -26,17 +26,20 @@ pub struct Described {
 }
 
 impl Llvm {
-    /// `None` unless LLVM decodes the bytes and finds no fault with them.
+    /// `None` unless LLVM 22 decodes the bytes and finds no fault with them.
     pub fn describe(&self, bytes: &[u8]) -> Option<Described> {
         let decoded = self.decode(bytes).decoded().filter(|d| d.is_clean() && !d.is_undefined)?;
-        let opcode = decoded.opcode as u32;
-        let description = self.machine.describe(opcode);
-        let name = |number: u32| (number != 0).then(|| self.machine.register_name(number));
-        let operands = self.machine.printed_operands().into_iter();
+        let (Source::Machine(machine) | Source::Encoder(machine, _)) = &self.source else {
+            return None;
+        };
+        let opcode = decoded.opcode.number as u32;
+        let description = machine.describe(opcode);
+        let name = |number: u32| (number != 0).then(|| machine.register_name(number));
+        let operands = machine.printed_operands().into_iter();
         let mut results: Vec<_> =
             operands.map(|o| o.is_register.then(|| name(o.value as u32)).flatten()).collect();
         // The disassembler leaves some tied operands empty, or out.
-        for (index, info) in self.machine.operands(opcode)?.iter().enumerate() {
+        for (index, info) in machine.operands(opcode)?.iter().enumerate() {
             if let Ok(result) = usize::try_from(info.tied_to) {
                 results.resize(results.len().max(index + 1), None);
                 results[index] = results[result];

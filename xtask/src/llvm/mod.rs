@@ -1,23 +1,29 @@
-//! LLVM 22 as the reference for instructions: what it makes of some bytes, and which opcodes it has.
+//! LLVM as the reference for instructions: what it makes of some bytes, and which opcodes it has.
 
 mod assembler;
 pub mod described;
+mod library;
 mod reverse;
+mod search;
 mod seeds;
 mod shim;
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use gpuobj_isa::Family;
+use gpuobj_isa::rules::syntax::{self, Encoding};
 use gpuobj_isa::rules::{Dialect, Field, Words};
-use gpuobj_target::Generation;
+use gpuobj_target::{Capability, Generation};
+use testkit::Release;
 
 pub use assembler::assemble;
+use library::Library;
 use reverse::Reverse;
 pub use reverse::image_sizes;
-use shim::Machine;
+use shim::{Machine, Reply};
 
-/// The name of every internal opcode, such as `V_ADD_F32_e64_gfx10`.
+/// The name of every internal opcode of LLVM 22, such as `V_ADD_F32_e64_gfx10`.
 pub static OPCODES: LazyLock<Vec<&str>> =
     LazyLock::new(|| Machine::new("gfx900", "", false).opcode_names());
 
@@ -32,6 +38,26 @@ pub static MERGED: LazyLock<Vec<usize>> = LazyLock::new(|| {
     });
     merged.collect()
 });
+
+/// The lines of `encodings.txt` that hold for a processor.
+pub fn encodings(dialect: Dialect) -> Vec<Encoding> {
+    let all = syntax::lines(include_str!("../../../crates/isa/tables/encodings.txt"));
+    let all = all.map(|line| line.parse::<Encoding>().expect("the decoder's build has read it"));
+    all.filter(|encoding| encoding.processors.contains(dialect)).collect()
+}
+
+/// One of LLVM's internal opcodes. With LLVM 22, the number is an index into [`OPCODES`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Opcode {
+    pub number: usize,
+    pub name: &'static str,
+}
+
+impl Opcode {
+    fn numbered(number: usize) -> Self {
+        Self { number, name: OPCODES[number] }
+    }
+}
 
 /// An instruction and what follows it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -58,8 +84,12 @@ impl Bytes {
         self
     }
 
-    pub fn with(mut self, field: Field, value: u32) -> Self {
-        let head = self.head() & !field.mask() | field.place(value);
+    pub fn with(self, field: Field, value: u32) -> Self {
+        self.with_bits(field.mask(), field.place(value))
+    }
+
+    pub fn with_bits(mut self, mask: u128, bits: u128) -> Self {
+        let head = self.head() & !mask | bits;
         self.0[..16].copy_from_slice(&head.to_le_bytes());
         self
     }
@@ -84,7 +114,9 @@ pub enum Answer {
 
 #[derive(Clone)]
 pub struct Decoded {
-    pub opcode: usize,
+    pub opcode: Opcode,
+    /// The first opcode that differs from it only in register sizes or in AGPRs.
+    pub merged: Opcode,
     pub size: usize,
     pub text: String,
     /// Whether LLVM calls the encoding potentially undefined.
@@ -98,14 +130,28 @@ impl Answer {
 }
 
 impl Decoded {
+    fn of(reply: &Reply, is_undefined: bool) -> Self {
+        let number = reply.opcode as usize;
+        Self {
+            opcode: Opcode::numbered(number),
+            merged: Opcode::numbered(MERGED[number]),
+            size: reply.size as usize,
+            text: reply.text(),
+            is_undefined,
+        }
+    }
+
     /// The opcode, and for DPP8 whether it fetches inactive lanes, which no single bit switches.
     pub fn form(&self) -> (usize, bool) {
-        (self.opcode, self.text.split_once("dpp8:").is_some_and(|(_, rest)| rest.contains("fi:1")))
+        (
+            self.opcode.number,
+            self.text.split_once("dpp8:").is_some_and(|(_, rest)| rest.contains("fi:1")),
+        )
     }
 
     /// Whether LLVM took a DPP control of 255 for the code of a literal, and read one that isn't there.
     pub fn misreads_length(&self, bytes: Bytes) -> bool {
-        let name = OPCODES[self.opcode];
+        let name = self.opcode.name;
         let control = |at: usize| bytes.0[at] == 255 && bytes.0[at + 1] & 1 == 0;
         let is_wrong = || match name.contains("dpp8") {
             true => {
@@ -120,6 +166,11 @@ impl Decoded {
         self.size == own + 4 && name.contains("_dpp") && (own == 8 || is_wrong())
     }
 
+    /// Whether a tuple of scalar registers runs into `vcc`, which only LLVM 23 allows.
+    pub fn runs_into_vcc(&self) -> bool {
+        self.text.contains(",vcc_lo")
+    }
+
     /// Whether LLVM found no fault with an operand.
     pub fn is_clean(&self) -> bool {
         // A complaint is `/*Invalid…*/`, `/*INV_OP*/` or `/*Missing…*/`, or follows a semicolon.
@@ -128,56 +179,85 @@ impl Decoded {
     }
 }
 
-/// LLVM for one processor in one mode.
+/// A release of LLVM, for one processor in one mode.
 pub struct Llvm {
     pub dialect: Dialect,
-    machine: Machine,
-    /// Stands in for the disassembler that gfx6 and gfx7 lack.
-    reverse: Option<Reverse>,
+    pub release: Release,
+    source: Source,
+}
+
+enum Source {
+    /// LLVM 22's disassembler.
+    Machine(Machine),
+    /// What stands in for the disassembler that gfx6 and gfx7 lack.
+    Encoder(Machine, Reverse),
+    Library(Box<Library>),
 }
 
 impl Llvm {
+    /// The release whose text the processor has.
     pub fn new(dialect: Dialect) -> Self {
-        let decodes = dialect.generation >= Generation::Gfx8;
-        let machine = Machine::new(dialect.processor.name(), &features(dialect), decodes);
-        let reverse = (!decodes).then(|| Reverse::new(&machine, dialect));
-        Self { dialect, machine, reverse }
+        Self::of(if dialect.llvm23 { Release::Llvm23 } else { Release::Llvm22 }, dialect)
+    }
+
+    /// LLVM 23, where it has the say on the bytes that LLVM 22 rejects: 22 came before gfx125x was done.
+    pub fn supplement(dialect: Dialect) -> Option<Self> {
+        let is_unfinished = dialect.processor.has(Capability::VgprBanks) && !dialect.llvm23;
+        is_unfinished.then(|| Self::of(Release::Llvm23, Dialect { llvm23: true, ..dialect }))
+    }
+
+    pub fn of(release: Release, dialect: Dialect) -> Self {
+        let machine = |decodes| {
+            Machine::new(release.name_for(dialect.processor.name()), &features(dialect), decodes)
+        };
+        let source = if release != Release::Llvm22 {
+            Source::Library(Box::new(Library::new(release, dialect)))
+        } else if dialect.generation >= Generation::Gfx8 {
+            Source::Machine(machine(true))
+        } else {
+            let machine = machine(false);
+            let reverse = Reverse::new(&machine, dialect);
+            Source::Encoder(machine, reverse)
+        };
+        Self { dialect, release, source }
     }
 
     pub fn decode(&self, bytes: &[u8]) -> Answer {
         self.decode_with(bytes, false)
     }
 
-    /// Decodes an instruction of a listing, on which the text of later ones may depend.
+    /// Decodes an instruction of a listing. With LLVM 22, the text of later ones may depend on it.
     pub fn follow(&self, bytes: &[u8]) -> Answer {
         self.decode_with(bytes, true)
     }
 
     fn decode_with(&self, bytes: &[u8], follow: bool) -> Answer {
         const SOFT_FAIL: i32 = 1;
-        if let Some(reverse) = &self.reverse {
-            let decoded = reverse.decode(&self.machine, Bytes::padded(bytes));
-            return decoded
-                .filter(|d| d.size <= bytes.len())
-                .map_or(Answer::Unknown, Answer::Decoded);
-        }
-        match self.machine.decode(bytes, follow) {
-            (..0, _) => Answer::Unknown,
-            (0, _) => Answer::Rejected,
-            (status, reply) => Answer::Decoded(Decoded {
-                opcode: reply.opcode as usize,
-                size: reply.size as usize,
-                text: reply.text(),
-                is_undefined: status == SOFT_FAIL,
-            }),
+        match &self.source {
+            Source::Library(library) => library.decode(bytes),
+            Source::Encoder(machine, reverse) => {
+                let decoded = reverse.decode(machine, Bytes::padded(bytes));
+                decoded.filter(|d| d.size <= bytes.len()).map_or(Answer::Unknown, Answer::Decoded)
+            }
+            Source::Machine(machine) => match machine.decode(bytes, follow) {
+                (..0, _) => Answer::Unknown,
+                (0, _) => Answer::Rejected,
+                (status, reply) => Answer::Decoded(Decoded::of(&reply, status == SOFT_FAIL)),
+            },
         }
     }
 
     /// An instruction for each internal opcode that LLVM decodes on this processor.
     pub fn seeds(&self) -> Vec<(Bytes, Decoded)> {
-        let candidates = match &self.reverse {
-            Some(reverse) => reverse.seeds(),
-            None => seeds::encoded(&self.machine),
+        self.seeds_of(Family::ALL)
+    }
+
+    /// Those of these families, and of any others that come for free.
+    pub fn seeds_of(&self, families: &[Family]) -> Vec<(Bytes, Decoded)> {
+        let candidates = match &self.source {
+            Source::Machine(machine) => seeds::encoded(machine),
+            Source::Encoder(_, reverse) => reverse.seeds(),
+            Source::Library(library) => search::candidates(library, families),
         };
         let decoded =
             candidates.into_iter().filter_map(|b| Some((b, self.decode(&b.0).decoded()?)));
@@ -192,7 +272,7 @@ impl Llvm {
     }
 }
 
-/// The `-mattr` for a mode. It is empty for the default one.
+/// LLVM 22's `-mattr` for a mode. It is empty for the default one.
 fn features(dialect: Dialect) -> String {
     let default = Dialect::new(dialect.processor);
     let wave = (dialect.wave != default.wave).then_some("+wavefrontsize64");

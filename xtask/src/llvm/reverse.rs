@@ -226,8 +226,7 @@ impl Template {
             .iter()
             .find_map(|o| machine.encode(self.opcode, o).filter(encodes))?;
         let size = reply.size as usize;
-        let decoded =
-            Decoded { opcode: self.opcode as usize, size, text: reply.text(), is_undefined: false };
+        let decoded = Decoded::of(&reply, false);
         (size <= 8 && decoded.is_clean()).then_some(decoded)
     }
 }

@@ -118,6 +118,14 @@ Machine *shim_new(const char *processor, const char *features, bool decodes) {
 
 void shim_free(Machine *machine) { delete machine; }
 
+// Runs a job that calls another release of LLVM. Returns 0, or -1 if it crashed.
+int shim_guard(void (*job)(void *), void *data) {
+  return guarded([&] {
+    job(data);
+    return 0;
+  });
+}
+
 // Returns a DecodeStatus. With `follow`, later text depends on this instruction, as in a listing.
 int shim_decode(Machine *machine, const uint8_t *bytes, size_t length, bool follow, Reply *reply) {
   return guarded([&]() -> int {

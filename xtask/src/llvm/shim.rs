@@ -62,6 +62,7 @@ type Handle = *mut c_void;
 struct Functions {
     new: unsafe extern "C" fn(*const c_char, *const c_char, bool) -> Handle,
     free: unsafe extern "C" fn(Handle),
+    guard: unsafe extern "C" fn(unsafe extern "C" fn(*mut c_void), *mut c_void) -> c_int,
     decode: unsafe extern "C" fn(Handle, *const u8, usize, bool, *mut Reply) -> c_int,
     encode: unsafe extern "C" fn(Handle, u32, *const Operand, usize, *mut Reply) -> c_int,
     opcode_count: unsafe extern "C" fn(Handle) -> u32,
@@ -100,6 +101,7 @@ static SHIM: LazyLock<Functions> = LazyLock::new(|| {
         Functions {
             new: *library.get(b"shim_new").unwrap(),
             free: *library.get(b"shim_free").unwrap(),
+            guard: *library.get(b"shim_guard").unwrap(),
             decode: *library.get(b"shim_decode").unwrap(),
             encode: *library.get(b"shim_encode").unwrap(),
             opcode_count: *library.get(b"shim_opcode_count").unwrap(),
@@ -112,6 +114,20 @@ static SHIM: LazyLock<Functions> = LazyLock::new(|| {
         }
     }
 });
+
+/// Runs a call into LLVM, and gives `None` if that crashes. A crash jumps out of `job`, so it must own
+/// nothing that needs dropping.
+pub fn guard(mut job: impl FnMut() -> usize) -> Option<usize> {
+    unsafe extern "C" fn run(data: *mut c_void) {
+        // SAFETY: `data` is the reference below, which outlives the call.
+        unsafe { (*data.cast::<&mut dyn FnMut()>())() }
+    }
+    let mut result = None;
+    let mut call: &mut dyn FnMut() = &mut || result = Some(job());
+    // SAFETY: `run` takes `data` for what it is.
+    unsafe { (SHIM.guard)(run, (&raw mut call).cast()) };
+    result
+}
 
 /// LLVM's MC layer for one processor.
 pub struct Machine(Handle);

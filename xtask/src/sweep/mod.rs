@@ -8,14 +8,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
 use gpuobj_isa::rules::Dialect;
-use gpuobj_isa::{Decoder, Formatter};
-use gpuobj_target::Processor;
+use gpuobj_isa::{Decoder, Formatter, Instruction};
+use gpuobj_target::{Capability, Processor};
 use rayon::prelude::*;
+use testkit::Release;
 
-use crate::llvm::{Answer, Bytes, Llvm, OPCODES, hex};
+use crate::llvm::{Answer, Bytes, Decoded, Llvm, Opcode, hex};
 pub use mutate::Mutator;
 
-/// Compare the decoder with LLVM 22
+/// Compare the decoder with LLVM
 #[derive(clap::Args)]
 pub struct Args {
     /// The processors, in each of their modes [default: all]
@@ -40,12 +41,13 @@ impl Args {
         let dialects: Vec<_> =
             modes.filter(|&d| !self.default_modes || d == Dialect::new(d.processor)).collect();
         let report = |&dialect: &Dialect| {
-            let tally = sweep(&Llvm::new(dialect), self.effort, seed);
+            let llvm = Llvm::new(dialect);
+            let tally = sweep(&llvm, &seeds_with_additions(&llvm), self.effort, seed);
             print!("{tally}");
             tally
         };
         let tallies: Vec<Tally> = dialects.par_iter().map(report).collect();
-        let reached: BTreeSet<usize> =
+        let reached: BTreeSet<Opcode> =
             tallies.iter().flat_map(|tally| &tally.opcodes).copied().collect();
         let total = |count: fn(&Tally) -> usize| tallies.iter().map(count).sum::<usize>();
         println!(
@@ -66,12 +68,15 @@ impl Args {
 const MISREAD_LENGTH: &str = "LLVM takes a DPP control of 255 for a literal";
 const SCALAR_MATRIX: &str =
     "LLVM takes a scalar for a matrix, in a wave size that the processor lacks";
+const LOST_CONSTANT: &str = "LLVM 23 shows a constant of 255 as 0";
+const SECOND_LITERAL: &str = "LLVM 23 looks for a second 64-bit literal";
+const KNOWN: [&str; 4] = [MISREAD_LENGTH, SCALAR_MATRIX, LOST_CONSTANT, SECOND_LITERAL];
 
 /// What a sweep of one processor in one mode found.
 struct Tally {
     dialect: Dialect,
     /// The internal opcodes that LLVM decodes, and their mnemonics without an encoding's suffix.
-    opcodes: BTreeSet<usize>,
+    opcodes: BTreeSet<Opcode>,
     mnemonics: BTreeSet<String>,
     /// The inputs that LLVM decoded cleanly or rejected.
     compared: usize,
@@ -85,7 +90,7 @@ impl Tally {
     }
 
     fn is_explained(&self) -> bool {
-        self.kinds.keys().all(|kind| kind == MISREAD_LENGTH || kind == SCALAR_MATRIX)
+        self.kinds.keys().all(|kind| KNOWN.contains(&kind.as_str()))
     }
 }
 
@@ -109,8 +114,17 @@ pub fn decoder(dialect: Dialect) -> Decoder {
     Decoder::new(dialect.processor).with_wave_size(dialect.wave).with_true16(dialect.true16)
 }
 
+/// The code of a source that is a 64-bit literal.
+const LITERAL64_CODE: u8 = 254;
+
+/// Whether it is a multiply-add of this type with a constant that is always there.
+fn has_constant(instruction: &Instruction, suffix: &str) -> bool {
+    matches!(instruction.mnemonic().strip_suffix(suffix), Some("v_fmaak" | "v_fmamk"))
+}
+
 struct Comparer<'a> {
     llvm: &'a Llvm,
+    supplement: Option<Llvm>,
     decoder: Decoder,
     formatter: Formatter,
     tally: Tally,
@@ -120,6 +134,15 @@ impl Comparer<'_> {
     /// Compares the next instruction of a listing, and tells whether LLVM decoded it cleanly.
     fn compare(&mut self, bytes: &[u8]) -> bool {
         let answer = self.llvm.follow(bytes);
+        if self.llvm.release != Release::Llvm22 {
+            // The C interface takes each instruction on its own.
+            self.formatter.reset();
+        }
+        if let (Answer::Rejected, Some(newer)) = (&answer, &self.supplement)
+            && let Some(decoded) = newer.decode(bytes).decoded().filter(|d| !d.runs_into_vcc())
+        {
+            return self.compare_addition(bytes, &decoded);
+        }
         let is_undefined = matches!(&answer, Answer::Decoded(decoded) if decoded.is_undefined);
         let is_lenient =
             matches!(&answer, Answer::Decoded(decoded) if is_undefined || !decoded.is_clean());
@@ -137,18 +160,33 @@ impl Comparer<'_> {
         self.tally.compared += 1;
         let wanted = theirs.map(|decoded| (decoded.size, decoded.text.as_str()));
         if ours != wanted || is_undefined && self.decoder.decode(bytes).is_ok() {
+            let llvm23 = self.llvm.dialect.llvm23;
             let kind = match (theirs, instruction) {
                 (Some(decoded), _) if decoded.misreads_length(Bytes::padded(bytes)) => {
                     MISREAD_LENGTH
                 }
                 (Some(decoded), Err(_))
                     if self.llvm.dialect.literal64
-                        && OPCODES[decoded.opcode].contains("_w64_")
+                        && decoded.opcode.name.contains("_w64_")
                         && decoded.text.contains(" src_") =>
                 {
                     SCALAR_MATRIX
                 }
-                (Some(decoded), _) => OPCODES[decoded.opcode],
+                (Some(_), Ok(instruction))
+                    if llvm23
+                        && has_constant(&instruction, "_f16")
+                        && bytes[4..8] == [255, 0, 0, 0] =>
+                {
+                    LOST_CONSTANT
+                }
+                (_, Ok(instruction))
+                    if llvm23
+                        && has_constant(&instruction, "_f64")
+                        && bytes[0] == LITERAL64_CODE =>
+                {
+                    SECOND_LITERAL
+                }
+                (Some(decoded), _) => decoded.opcode.name,
                 (None, instruction) => instruction.map_or("", |instruction| instruction.mnemonic()),
             };
             let example = || (0, format!("{}: LLVM has {wanted:?}, we have {ours:?}", hex(bytes)));
@@ -156,11 +194,37 @@ impl Comparer<'_> {
         }
         theirs.is_some()
     }
+
+    /// Compares what only a newer release decodes. We spell its operands as the older one would, so
+    /// only the size and the mnemonic count.
+    fn compare_addition(&mut self, bytes: &[u8], theirs: &Decoded) -> bool {
+        if !theirs.is_clean() {
+            return false;
+        }
+        self.tally.compared += 1;
+        let ours = self.decoder.decode(bytes).ok().map(|ours| (ours.size(), ours.mnemonic()));
+        if ours != theirs.text.split(' ').next().map(|mnemonic| (theirs.size, mnemonic)) {
+            let is_misread = theirs.misreads_length(Bytes::padded(bytes));
+            let kind = if is_misread { MISREAD_LENGTH } else { theirs.opcode.name };
+            let example =
+                || (0, format!("{}: LLVM 23 has {:?}, we have {ours:?}", hex(bytes), theirs.text));
+            self.tally.kinds.entry(kind.to_owned()).or_insert_with(example).0 += 1;
+        }
+        true
+    }
 }
 
-/// Compares every opcode that LLVM decodes, then `effort` variations of each and some random words.
-fn sweep(llvm: &Llvm, effort: usize, seed: u64) -> Tally {
-    let (dialect, seeds) = (llvm.dialect, llvm.seeds());
+/// An instruction of each opcode, with those that only a newer release has.
+fn seeds_with_additions(llvm: &Llvm) -> Vec<(Bytes, Decoded)> {
+    let mut seeds = llvm.seeds();
+    let newer = Llvm::supplement(llvm.dialect).into_iter().flat_map(|newer| newer.seeds());
+    seeds.extend(newer.filter(|(bytes, _)| matches!(llvm.decode(&bytes.0), Answer::Rejected)));
+    seeds
+}
+
+/// Compares an instruction of each opcode, then `effort` variations of each and some random words.
+fn sweep(llvm: &Llvm, seeds: &[(Bytes, Decoded)], effort: usize, seed: u64) -> Tally {
+    let dialect = llvm.dialect;
     let base = |text: &str| {
         let mnemonic = text.split(' ').next().unwrap_or(text);
         ["_dpp", "_sdwa", "_e64", "_e32"]
@@ -175,10 +239,15 @@ fn sweep(llvm: &Llvm, effort: usize, seed: u64) -> Tally {
         compared: 0,
         kinds: BTreeMap::new(),
     };
-    let mut comparer =
-        Comparer { llvm, decoder: decoder(dialect), formatter: Formatter::new(), tally };
+    let mut comparer = Comparer {
+        llvm,
+        supplement: Llvm::supplement(dialect),
+        decoder: decoder(dialect),
+        formatter: Formatter::new(),
+        tally,
+    };
     let mut mutator = Mutator::new(seed ^ dialect.processor.machine() as u64);
-    for (start, decoded) in &seeds {
+    for (start, decoded) in seeds {
         comparer.compare(&start.0);
         let mut current = *start;
         for _ in 0..effort {
@@ -195,7 +264,7 @@ fn sweep(llvm: &Llvm, effort: usize, seed: u64) -> Tally {
             comparer.compare(&mutator.random().0);
         }
         // On gfx125x the next opcode is compared under some setting of the upper bits of VGPRs.
-        if dialect.literal64 {
+        if dialect.processor.has(Capability::VgprBanks) {
             comparer.compare(&mutator.set_vgpr_msb());
         }
     }

@@ -13,12 +13,10 @@ fn processor(name: &str) -> Processor {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn every_opcode_of_every_processor_and_its_variations_decode_as_in_llvm() {
-    let disassembled = Processor::all().filter(|p| {
-        p.generation() >= Generation::Gfx8
-            && testkit::Release::of(p.name()) == testkit::Release::Llvm22
-    });
-    let mut dialects: Vec<_> = disassembled.map(Dialect::new).collect();
-    assert_eq!(dialects.len(), 44);
+    let all = Processor::all().map(Dialect::new);
+    let mut dialects: Vec<_> =
+        all.filter(|d| d.generation >= Generation::Gfx8 && !d.llvm23).collect();
+    assert_eq!(dialects.len(), 46);
     for name in
         ["gfx600", "gfx700", "gfx1010", "gfx1030", "gfx1100", "gfx1151", "gfx1201", "gfx1250"]
     {
@@ -27,10 +25,59 @@ fn every_opcode_of_every_processor_and_its_variations_decode_as_in_llvm() {
     dialects.sort();
     dialects.dedup();
     dialects.into_par_iter().for_each(|dialect| {
-        let tally = sweep(&Llvm::new(dialect), 12, 1);
-        assert!(tally.is_explained() && tally.differences() * 1000 < tally.compared, "{tally}");
-        assert!(tally.mnemonics.len() > 800 && tally.compared > 10_000, "{tally}");
+        let llvm = Llvm::new(dialect);
+        // gfx1251 has all that LLVM 23 adds, and the search for it takes seconds.
+        let is_searched = dialect == Dialect::new(processor("gfx1251"));
+        assert_agrees(&llvm, &if is_searched { seeds_with_additions(&llvm) } else { llvm.seeds() });
     });
+}
+
+fn assert_agrees(llvm: &Llvm, seeds: &[(Bytes, Decoded)]) {
+    let tally = sweep(llvm, seeds, 12, 1);
+    assert!(tally.is_explained() && tally.differences() * 1000 < tally.compared, "{tally}");
+    assert!(tally.mnemonics.len() > 800 && tally.compared > 10_000, "{tally}");
+}
+
+/// The search for opcodes takes most of the time, so a family shares one.
+#[test]
+#[ignore = "needs LLVM 22 and 23"]
+fn every_opcode_of_the_newer_processors_and_its_variations_decode_as_in_llvm_23() {
+    let families: [&[&str]; 4] = [
+        &["gfx1154"],
+        &["gfx1170", "gfx1171", "gfx1172", "gfx11-7-generic"],
+        &["gfx12-5-generic"],
+        &["gfx1310", "gfx13-generic"],
+    ];
+    let newer = Processor::all().filter(|&processor| Dialect::new(processor).llvm23);
+    assert_eq!(newer.count(), families.concat().len());
+    families.into_par_iter().for_each(|family| {
+        let llvms: Vec<_> =
+            family.iter().map(|name| Llvm::new(Dialect::new(processor(name)))).collect();
+        let seeds = llvms[0].seeds();
+        llvms.iter().for_each(|llvm| assert_agrees(llvm, &seeds));
+    });
+}
+
+/// gfx940 has gfx942's rows. LLVM 15's disassembler also takes opcodes that belong to other
+/// processors, so this goes by what its assembler accepts.
+#[test]
+#[ignore = "needs LLVM 15 and 22"]
+fn every_opcode_that_llvm_15_has_for_gfx940_reads_as_it_does_there() {
+    let gfx940 = processor("gfx940");
+    let llvm = Llvm::of(Release::Llvm15, Dialect::new(gfx940));
+    let seeds = llvm.seeds();
+    let plain = seeds.iter().map(|(_, decoded)| &*decoded.text).filter(|text| !text.contains("/*"));
+    let assembled = assemble(gfx940, &plain.collect::<Vec<_>>());
+    let mut differences = Vec::new();
+    for bytes in assembled.iter().flatten() {
+        let theirs = llvm.decode(bytes).decoded().map(|decoded| decoded.text);
+        let ours = Decoder::new(gfx940).decode(bytes).ok().map(|ours| ours.to_string());
+        if ours != theirs {
+            differences.push(format!("{}: LLVM has {theirs:?}, we have {ours:?}", hex(bytes)));
+        }
+    }
+    assert!(assembled.iter().flatten().count() > 2000);
+    assert!(differences.is_empty(), "{differences:#?}");
 }
 
 #[test]
@@ -107,8 +154,8 @@ fn text_for_gfx6_and_gfx7_assembles_to_the_same_bytes() {
 }
 
 #[test]
-#[ignore = "needs LLVM 22"]
-fn code_that_clang_writes_for_gfx6_and_gfx7_reads_as_its_assembly() {
+#[ignore = "needs clang 15, 22 and 23"]
+fn code_that_clang_writes_where_llvm_22_cannot_disassemble_reads_as_its_assembly() {
     const SOURCE: &str = "
         #pragma OPENCL EXTENSION cl_khr_fp64 : enable
         kernel void k(global float *f, global double *d, global long *l, constant int *c, local int *s, int n) {
@@ -120,10 +167,14 @@ fn code_that_clang_writes_for_gfx6_and_gfx7_reads_as_its_assembly() {
             d[i] = d[i] / d[n] + __builtin_floor(d[i + 2]) * 3.25;
             l[i] = (l[i] << s[i ^ 1]) % l[n] + __sync_val_compare_and_swap(&l[0], l[1], (long)d[3]);
         }";
-    for processor in Processor::all().filter(|p| p.generation() < Generation::Gfx8) {
+    for processor in Processor::all() {
+        let release = Release::of(processor.name());
+        if release == Release::Llvm22 && processor.generation() >= Generation::Gfx8 {
+            continue;
+        }
+        let cpu = format!("-mcpu={}", release.name_for(processor.name()));
         let flags = ["-target", "amdgcn-amd-amdhsa", "-nogpulib", "-O2", "-S", "-xcl", "-", "-o-"];
-        let assembly =
-            testkit::llvm("clang").args(flags).arg(format!("-mcpu={processor}")).text_with(SOURCE);
+        let assembly = release.clang().args(flags).arg(cpu).text_with(SOURCE);
         let instructions =
             assembly.lines().filter_map(|line| line.strip_prefix('\t')?.split(';').next());
         let instructions = instructions.map(str::trim);

@@ -30,6 +30,8 @@ pub struct Fitter<'a> {
     pub prober: Prober<'a>,
     /// The same processor with the other wave size, if it has one.
     pub other_wave: Option<&'a Llvm>,
+    /// If the processor has `s_set_vgpr_msb`, an LLVM whose text shows what that does.
+    pub banked: Option<&'a Llvm>,
     pub names: &'a [Name],
 }
 
@@ -41,8 +43,8 @@ impl Fitter<'_> {
         let start = Sample::new(form, bytes, decoded);
         let size = start.decoded.size;
         let dual = start.tokens.iter().find(|token| token.label().contains("::")).map(Token::value);
-        let first = start.decoded.text.split(' ').next().unwrap_or_default();
-        let mnemonic = dual.map_or(first.to_owned(), |dual| format!("{first}::{dual}"));
+        let first = start.decoded.text.split(' ').next().unwrap_or_default().to_owned();
+        let mnemonic = dual.map_or(first.clone(), |dual| format!("{first}::{dual}"));
         let dual = Label::new(dual.unwrap_or_default());
 
         let mut survey = Survey::walk(&mut self.prober, form, start);
@@ -71,8 +73,8 @@ impl Fitter<'_> {
         if form.is_image() {
             image::fit(&mut self.prober, &mut survey, model, &mut slots)?;
         }
-        if model.dialect.literal64 {
-            registers::find_msb_groups(self.prober.llvm, bytes, &order, &mut slots);
+        if let Some(banked) = self.banked {
+            registers::find_msb_groups(banked, form.family, &first, bytes, &order, &mut slots)?;
         }
         if survey.samples.iter().any(|sample| sample.decoded.is_undefined) {
             slots.push(Slot::new("", Rule::Exec, field(0, 8)));

@@ -7,8 +7,8 @@ use gpuobj_target::Generation;
 use itertools::iproduct;
 
 use super::model::Model;
-use super::probe::{Prober, Sample, Survey, field};
-use super::tokens::Key;
+use super::probe::{FormId, Prober, Sample, Survey, field};
+use super::tokens::{self, Key, Token};
 use crate::llvm::{Bytes, MERGED, OPCODES, image_sizes};
 
 /// Replaces the first two slots, which are the data and the address.
@@ -30,9 +30,7 @@ pub fn fit(
     }
 
     // Every dimension with and without a16, and the last registers, where only the defaults fit.
-    let modifier = |name| {
-        slots.iter().find(|slot| slot.name() == Some(name)).map_or(Field::NONE, |slot| slot.field)
-    };
+    let modifier = |name| modifier_field(slots, name);
     let start = survey.samples[0].bytes;
     for (dim, a16) in iproduct!(0..8, 0..2) {
         survey.try_bytes(prober, start.with(modifier("dim"), dim).with(modifier("a16"), a16));
@@ -48,10 +46,12 @@ pub fn fit(
         }
     }
 
-    let merged = MERGED.iter().zip(OPCODES.iter()).filter(|(merged, _)| **merged == form.internal);
-    let sizes = merged.filter_map(|(_, name)| image_sizes(name));
+    let sizes = match image_sizes(form.name()) {
+        Some(_) => named_sizes(form),
+        None => shown_sizes(prober, survey, slots),
+    };
     let (data_sizes, address_sizes) =
-        sizes.fold((0u8, 0u32), |all, (d, a)| (all.0 | 1 << d, all.1 | 1 << a));
+        sizes.into_iter().fold((0u8, 0u32), |all, (d, a)| (all.0 | 1 << d, all.1 | 1 << a));
     let scattered = form.name().contains("_nsa")
         || form.family == Family::Vsample
         || generation >= Generation::Gfx12;
@@ -102,5 +102,35 @@ pub fn fit(
             None => return Ok(()),
         }
     }
-    bail!("no layout explains the data and address of {}", survey.samples[nearest])
+    bail!(
+        "no layout with data sizes {data_sizes:#b} and address sizes {address_sizes:#b} explains {}",
+        survey.samples[nearest]
+    )
+}
+
+fn modifier_field(slots: &[Slot], name: &str) -> Field {
+    slots.iter().find(|slot| slot.name() == Some(name)).map_or(Field::NONE, |slot| slot.field)
+}
+
+/// The numbers of data and address registers that exist, from the names of LLVM 22's opcodes.
+fn named_sizes(form: FormId) -> Vec<(u8, u8)> {
+    let merged = MERGED.iter().zip(OPCODES.iter());
+    let merged = merged.filter(|(merged, _)| **merged == form.internal.number);
+    merged.filter_map(|(_, name)| image_sizes(name)).collect()
+}
+
+/// The same from the text, under every setting of the modifiers that they follow from.
+fn shown_sizes(prober: &mut Prober, survey: &mut Survey, slots: &[Slot]) -> Vec<(u8, u8)> {
+    let start = survey.samples[0].bytes;
+    let set = |bytes: Bytes, (name, value)| bytes.with(modifier_field(slots, name), value);
+    for (dmask, d16, tfe) in iproduct!([1, 3, 7, 15], 0..2, 0..2) {
+        let settings = [("dmask", dmask), ("d16", d16), ("tfe", tfe)];
+        survey.try_bytes(prober, settings.into_iter().fold(start, set));
+    }
+    let sizes = |sample: &Sample| {
+        let [data, address, ..] = &sample.tokens[..] else { return None };
+        let parts = tokens::split(&address.text, true).1;
+        Some((data.register_count()?, parts.iter().filter_map(Token::register_count).sum()))
+    };
+    survey.samples.iter().filter_map(sizes).collect()
 }

@@ -32,6 +32,7 @@ fn rules(token: &Token, mnemonic: &str, bits: u32) -> &'static [Rule] {
             Attribute,
             Parameter,
             ExportTarget,
+            WaitEvent,
         ],
         Key::Modifier(_) if token.value().is_empty() => &[Flag],
         Key::Modifier(name) => match name.as_str() {

@@ -1,8 +1,8 @@
 //! `cargo xtask tables`: makes `crates/isa/tables` by asking LLVM.
 //!
-//! LLVM's encoder gives a first instruction for each opcode. A walk over its bits shows which are
-//! fixed and which move each part of the text. Each part then gets the first of the product's rules
-//! that reproduces LLVM on all the samples, so the tables hold rules and no recorded text.
+//! LLVM's encoder, or else a search, gives a first instruction for each opcode. A walk over its bits
+//! shows which are fixed and which move each part of the text. Each part then gets the first of the
+//! product's rules that reproduces LLVM on all the samples, so the tables hold rules and no recorded text.
 
 mod fit;
 mod image;
@@ -11,34 +11,36 @@ mod model;
 mod names;
 mod probe;
 mod registers;
-mod tokens;
+pub mod tokens;
 mod write;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 
-use anyhow::{Context, Error, Result, ensure};
+use anyhow::{Context, Result, ensure};
 use gpuobj_isa::Family;
-use gpuobj_isa::rules::syntax::{self, Encoding};
 use gpuobj_isa::rules::{Dialect, Name};
-use gpuobj_target::{Generation, Processor, WaveSize};
+use gpuobj_target::{Capability, Generation, Processor, WaveSize};
 use itertools::Itertools;
 use rayon::prelude::*;
+use testkit::Release;
 
-use crate::llvm::Llvm;
+use crate::llvm::{Answer, Bytes, Llvm, encodings};
 use fit::{Fit, Fitter};
 pub use probe::field;
 use probe::{FormId, Prober};
 
-/// Make the instruction tables again from LLVM 22
+/// Make the instruction tables again from LLVM
 #[derive(clap::Args)]
 pub struct Args {
     /// The families to write, such as vop3 [default: all]
     #[arg(value_parser = family)]
     families: Vec<Family>,
-    /// Only fit these processors, in their default mode, and write nothing
+    /// Write the rows of these processors, and keep the others' [default: all]
     #[arg(long, num_args = 1..)]
+    only: Vec<Processor>,
+    /// Only fit these processors, in their default mode, and write nothing
+    #[arg(long, num_args = 1.., conflicts_with = "only")]
     try_only: Vec<Processor>,
 }
 
@@ -58,25 +60,25 @@ pub struct Learnt {
 impl Args {
     pub fn run(self) -> Result<()> {
         let folder = testkit::inputs::workspace().join("crates/isa/tables");
-        let text = fs::read_to_string(folder.join("encodings.txt"))?;
-        let encodings: Vec<Encoding> =
-            syntax::lines(&text).map(str::parse).try_collect().map_err(Error::msg)?;
-        let mut dialects: Vec<Dialect> = match &self.try_only[..] {
-            [] => Processor::all().flat_map(Dialect::modes).collect(),
-            some => some.iter().copied().map(Dialect::new).collect(),
+        let mut dialects: Vec<Dialect> = match (&self.only[..], &self.try_only[..]) {
+            ([], []) => Processor::all().flat_map(Dialect::modes).collect(),
+            (only, []) => only.iter().copied().flat_map(Dialect::modes).collect(),
+            (_, tried) => tried.iter().copied().map(Dialect::new).collect(),
         };
         let families = if self.families.is_empty() { Family::ALL } else { &self.families };
         // Processors of one generation share most of their fits. The newest go first, since they
         // allow literals and upper VGPRs that tell more about each operand.
         dialects.sort_by_key(|d| Reverse((d.processor.version(), d.wave == WaveSize::Wave32)));
-        let generations = dialects.into_iter().into_group_map_by(|dialect| dialect.generation);
+        let generations = dialects.into_iter().into_group_map_by(|dialect| {
+            (dialect.generation, Release::of(dialect.processor.name()))
+        });
         let generations =
             generations.into_iter().sorted_by_key(|(generation, _)| Reverse(*generation));
         let learnt = generations.par_bridge().flat_map_iter(|(_, dialects)| {
             let mut fits = BTreeMap::new();
             dialects
                 .into_iter()
-                .map(|dialect| learn(dialect, families, &encodings, &mut fits))
+                .map(|dialect| learn_all(dialect, families, &mut fits))
                 .collect_vec()
         });
         let all: Vec<Learnt> = learnt.collect();
@@ -89,19 +91,51 @@ impl Args {
     }
 }
 
-fn learn(
-    dialect: Dialect,
-    families: &[Family],
-    encodings: &[Encoding],
-    fits: &mut BTreeMap<FormId, Vec<Fit>>,
-) -> Learnt {
+/// The fits so far, which other processors and modes may share.
+type Fits = BTreeMap<FormId, Vec<Fit>>;
+
+fn learn_all(dialect: Dialect, families: &[Family], fits: &mut Fits) -> Learnt {
     let llvm = Llvm::new(dialect);
+    let mut learnt = learn(&llvm, families, fits, |_| true);
+    if let Some(newer) = Llvm::supplement(dialect) {
+        let added = learn(&newer, families, fits, |start| adds_encodings(&newer, &llvm, start));
+        learnt.forms.extend(added.forms);
+        learnt.failures += added.failures;
+    }
+    learnt
+}
+
+/// Whether a newer release takes an instruction, or one a bit away, that an older one rejects.
+fn adds_encodings(newer: &Llvm, older: &Llvm, start: Bytes) -> bool {
+    let Some(first) = newer.decode(&start.0).decoded() else { return false };
+    let neighbours = (0..first.size * 8).map(|bit| start.flipped(bit));
+    let mut rejected = neighbours
+        .chain([start])
+        .filter(|bytes| matches!(older.decode(&bytes.0), Answer::Rejected));
+    rejected.any(|bytes| {
+        let decoded = newer.decode(&bytes.0).decoded();
+        decoded.is_some_and(|d| d.form() == first.form() && d.is_clean() && !d.runs_into_vcc())
+    })
+}
+
+fn learn(
+    llvm: &Llvm,
+    families: &[Family],
+    fits: &mut Fits,
+    is_wanted: impl Fn(Bytes) -> bool,
+) -> Learnt {
+    let Llvm { dialect, release, .. } = *llvm;
     let has_two_waves = dialect.generation >= Generation::Gfx10;
-    let other_wave = has_two_waves.then(|| Llvm::new(dialect.with_mode(dialect.mode() ^ 1)));
-    let seeds = llvm.seeds();
-    let names = names::learn(&llvm, &seeds);
-    let encodings = encodings.iter().filter(|e| e.processors.contains(dialect)).cloned().collect();
-    let mut prober = Prober { llvm: &llvm, encodings, met: BTreeMap::new() };
+    let other_wave =
+        has_two_waves.then(|| Llvm::of(release, dialect.with_mode(dialect.mode() ^ 1)));
+    let banked = dialect.processor.has(Capability::VgprBanks).then(|| {
+        // The C interface doesn't follow `s_set_vgpr_msb`, so a generic processor borrows a member's.
+        let processor = dialect.processor.members().last().unwrap_or(dialect.processor);
+        Llvm::of(Release::Llvm22, Dialect::new(processor).with_mode(dialect.mode()))
+    });
+    let seeds = llvm.seeds_of(&[families, &names::FAMILIES].concat());
+    let names = names::learn(llvm, &seeds);
+    let mut prober = Prober { llvm, encodings: encodings(dialect), met: BTreeMap::new() };
     for (bytes, decoded) in &seeds {
         prober.note(*bytes, decoded);
     }
@@ -111,13 +145,14 @@ fn learn(
             prober.note(fit.start(), &decoded);
         }
     }
-    let mut fitter = Fitter { prober, other_wave: other_wave.as_ref(), names: &names };
+    let mut fitter =
+        Fitter { prober, other_wave: other_wave.as_ref(), banked: banked.as_ref(), names: &names };
 
     // Probing one form meets its neighbours, so go on until there are no new ones.
     let (mut forms, mut seen, mut failures) = (BTreeMap::new(), BTreeSet::new(), 0);
     while seen.len() < fitter.prober.met.len() {
         for (form, bytes) in fitter.prober.met.clone() {
-            if !seen.insert(form) || !families.contains(&form.family) {
+            if !seen.insert(form) || !families.contains(&form.family) || !is_wanted(bytes) {
                 continue;
             }
             let earlier = fits.entry(form).or_default();
@@ -135,6 +170,6 @@ fn learn(
         }
     }
     let Dialect { processor, wave, true16, .. } = dialect;
-    println!("{processor} {wave:?} true16={true16}: {} forms", forms.len());
+    println!("{processor} {wave:?} true16={true16}: {} forms from {release:?}", forms.len());
     Learnt { dialect, failures, forms, names }
 }

@@ -1,10 +1,15 @@
 //! Asking LLVM for the names that differ between processors: hardware registers, messages, formats.
 
+use gpuobj_isa::Family;
 use gpuobj_isa::rules::{List, Name};
 use gpuobj_target::Generation;
 
 use super::probe::field;
 use crate::llvm::{Bytes, Decoded, Llvm};
+
+/// The families whose instructions show the names.
+pub const FAMILIES: [Family; 5] =
+    [Family::Sopk, Family::Sopp, Family::Mubuf, Family::Mtbuf, Family::Exp];
 
 /// The names of one processor, in order.
 pub fn learn(llvm: &Llvm, seeds: &[(Bytes, Decoded)]) -> Vec<Name> {

@@ -8,7 +8,7 @@ use gpuobj_isa::rules::{Field, Range};
 use gpuobj_target::Generation;
 
 use super::tokens::{self, Key, Token};
-use crate::llvm::{Answer, Bytes, Decoded, Llvm, MERGED, OPCODES, hex, image_sizes};
+use crate::llvm::{Answer, Bytes, Decoded, Llvm, Opcode, hex};
 
 /// What LLVM decodes alike: its internal opcode, with those merged that one signature covers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -16,23 +16,24 @@ pub struct FormId {
     pub family: Family,
     pub opcode: u32,
     /// The first internal opcode of those merged.
-    pub internal: usize,
+    pub internal: Opcode,
     /// Tells apart what one internal opcode has several layouts for.
     layout: usize,
 }
 
 impl FormId {
     pub fn name(self) -> &'static str {
-        OPCODES[self.internal]
+        self.internal.name
     }
 
     /// Whether LLVM prints `|v1, vcc_lo|` for the last two operands.
     pub fn has_vcc_in_bars(self) -> bool {
-        self.name() == "V_CNDMASK_B32_dpp_gfx12"
+        ["V_CNDMASK_B32_dpp_gfx12", "V_CNDMASK_B32_dpp_gfx13"].contains(&self.name())
     }
 
     pub fn is_image(self) -> bool {
-        image_sizes(self.name()).is_some()
+        // A ray's operands are ordinary ones.
+        self.name().starts_with("IMAGE_") && !self.name().contains("BVH")
     }
 }
 
@@ -58,11 +59,11 @@ impl Prober<'_> {
 
     pub fn note(&mut self, bytes: Bytes, decoded: &Decoded) -> FormId {
         let encoding = self.encoding(bytes);
-        let name = OPCODES[decoded.opcode];
+        let name = decoded.opcode.name;
         let layout =
             if name.starts_with("IMAGE_") { decoded.size } else { decoded.form().1.into() };
         let (family, opcode) = (encoding.family, encoding.opcode.get(&bytes.words()));
-        let id = FormId { family, opcode, internal: MERGED[decoded.opcode], layout };
+        let id = FormId { family, opcode, internal: decoded.merged, layout };
         self.met.entry(id).or_insert(bytes);
         id
     }
@@ -139,7 +140,7 @@ impl Survey {
             || prober.llvm.dialect.generation < Generation::Gfx8 && form.family <= Family::Smem;
         let rounds = if is_slow { 100 } else { 12 };
         let opcode_bits = prober.encoding(start.bytes).mask();
-        let mut random = fastrand::Rng::with_seed(form.internal as u64);
+        let mut random = fastrand::Rng::with_seed(form.internal.number as u64);
         let influences =
             start.tokens.iter().map(|token| (token.key.clone(), Influence::default())).collect();
         let size = start.decoded.size;

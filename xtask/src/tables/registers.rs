@@ -1,6 +1,6 @@
 //! Finding the field and the class of a register operand.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use gpuobj_isa::Family;
 use gpuobj_isa::rules::{Bank, Class, Field, LITERAL, LITERAL64, Number, Range, Rule, Slot};
 
@@ -170,7 +170,14 @@ pub fn export(survey: &Survey, model: Model, token: &Token, index: u8) -> Result
 }
 
 /// Finds which two bits of `s_set_vgpr_msb` extend each operand.
-pub fn find_msb_groups(llvm: &Llvm, start: Bytes, keys: &[Key], slots: &mut [Slot]) {
+pub fn find_msb_groups(
+    llvm: &Llvm,
+    family: Family,
+    mnemonic: &str,
+    start: Bytes,
+    keys: &[Key],
+    slots: &mut [Slot],
+) -> Result<()> {
     const SET_VGPR_MSB: u32 = 0xbf86_0000;
     let set = |msb: u32| llvm.follow(&(SET_VGPR_MSB | msb).to_le_bytes());
     // Any operand that can be a VGPR is made one.
@@ -178,6 +185,13 @@ pub fn find_msb_groups(llvm: &Llvm, start: Bytes, keys: &[Key], slots: &mut [Slo
         .iter()
         .filter(|slot| matches!(slot.rule, Rule::Register(_)) && slot.field.0[0].width == 9);
     let start = general.fold(start, |bytes, slot| bytes.with(slot.field, 256));
+    // What only LLVM 23 decodes is a bit away from the same opcode in LLVM 22.
+    let has_mnemonic = |bytes: &Bytes| {
+        let decoded = llvm.decode(&bytes.0).decoded();
+        decoded.is_some_and(|decoded| tokens::split(&decoded.text, true).0 == mnemonic)
+    };
+    let mut near = [start].into_iter().chain((0..128).map(|bit| start.flipped(bit)));
+    let Some(start) = near.find(has_mnemonic) else { return assume_msb_groups(family, slots) };
     for group in 0..4 {
         set(1 << (group * 2));
         let text = llvm.decode(&start.0).decoded().map(|decoded| decoded.text).unwrap_or_default();
@@ -189,4 +203,20 @@ pub fn find_msb_groups(llvm: &Llvm, start: Bytes, keys: &[Key], slots: &mut [Slo
         }
     }
     set(0);
+    Ok(())
+}
+
+/// For an opcode that LLVM 22 lacks. All that it has of these families use the groups alike.
+fn assume_msb_groups(family: Family, slots: &mut [Slot]) -> Result<()> {
+    /// Where the three sources and the result start, in the order of their groups.
+    const OPERANDS: [u8; 4] = [32, 41, 50, 0];
+    ensure!(
+        matches!(family, Family::Vop3 | Family::Vop3p),
+        "LLVM 22 can't tell its banks of VGPRs"
+    );
+    for slot in slots.iter_mut().filter(|slot| matches!(slot.rule, Rule::Register(_))) {
+        let group = OPERANDS.iter().position(|&low| low == slot.field.0[0].low);
+        slot.msb = group.map(|group| group as u8);
+    }
+    Ok(())
 }

@@ -9,7 +9,8 @@ const FLAGS: &[&str] = &[
 ];
 
 /// The instructions whose one operand has spaces in it.
-const ONE_OPERAND: [&str; 4] = ["s_waitcnt", "s_waitcnt_depctr", "s_wait_alu", "s_delay_alu"];
+const ONE_OPERAND: [&str; 5] =
+    ["s_wait_event", "s_waitcnt", "s_waitcnt_depctr", "s_wait_alu", "s_delay_alu"];
 
 /// What tells a token from the others, in any instruction of the same form.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -84,7 +85,11 @@ pub fn split(text: &str, split_lists: bool) -> (&str, Vec<Token>) {
     while !rest.is_empty() {
         let is_punctuation =
             |c| matches!(c, ' ' | ',' | ':') || split_lists && matches!(c, '[' | ']');
-        let start = rest.find(|c| !is_punctuation(c)).unwrap_or(rest.len());
+        let mut start = rest.find(|c| !is_punctuation(c)).unwrap_or(rest.len());
+        // A scalar tuple that runs into `vcc` is written as a list, but is one operand.
+        if rest[..start].ends_with('[') && rest[start..].starts_with('s') {
+            start -= 1;
+        }
         let end = if ONE_OPERAND.contains(&mnemonic) {
             rest.len()
         } else {
@@ -94,6 +99,7 @@ pub fn split(text: &str, split_lists: bool) -> (&str, Vec<Token>) {
         let name = value.split([':', '[', '(']).next().unwrap_or(value);
         let modifier = |name: &str, label| (Key::Modifier(name.to_owned()), label);
         let (key, label) = match name {
+            _ if ONE_OPERAND.contains(&mnemonic) => (Key::Operand(0), start),
             "mul" | "div" => modifier("omod", 1),
             "row_mask" | "row_en" => modifier(name, whole.len().min(start + name.len() + 1)),
             _ if ["quad_perm", "row_", "wave_", "/* "].iter().any(|p| name.starts_with(p)) => {

@@ -5,20 +5,43 @@ use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Error, Result};
 use gpuobj_isa::Family;
-use gpuobj_isa::rules::syntax::{NameRow, Processors, Row, Variant};
+use gpuobj_isa::rules::syntax::{self, NameRow, Processors, Row, Table, Variant};
+use itertools::Itertools;
 
 use super::Learnt;
 
 const HEADER: &str =
-    "# Written by `cargo xtask tables`, from LLVM 22's answers. README.md explains the format.\n";
+    "# Written by `cargo xtask tables`, from LLVM's answers. README.md explains the format.\n";
 
+/// Replaces the rows of the processors that were learnt, and keeps the others'.
 pub fn write(folder: &Path, families: &[Family], all: &[Learnt]) -> Result<()> {
     for &family in families {
-        fs::write(folder.join(family.name()).with_extension("txt"), family_text(family, all)?)?;
+        let path = folder.join(family.name()).with_extension("txt");
+        let old = fs::read_to_string(&path)?.parse().map_err(Error::msg)?;
+        fs::write(path, family_text(family, &old, all)?)?;
     }
+    let path = folder.join("names.txt");
+    let old = fs::read_to_string(&path)?;
+    let old: Vec<NameRow> =
+        syntax::lines(&old).map(str::parse).try_collect().map_err(Error::msg)?;
+    Ok(fs::write(path, names_text(&old, all)?)?)
+}
+
+/// What is left of a set without the processors that were learnt, if anything is.
+fn kept(mut processors: Processors, all: &[Learnt]) -> Option<Processors> {
+    all.iter().for_each(|learnt| processors.remove(learnt.dialect));
+    (processors.bits() != 0).then_some(processors)
+}
+
+fn names_text(old: &[NameRow], all: &[Learnt]) -> Result<String> {
     let mut names: BTreeMap<_, Processors> = BTreeMap::new();
+    for row in old {
+        names.extend(
+            kept(row.processors, all).map(|kept| ((row.list, row.value, &*row.text), kept)),
+        );
+    }
     for learnt in all {
         for name in &learnt.names {
             names.entry((name.list, name.value, name.text)).or_default().insert(learnt.dialect);
@@ -28,11 +51,15 @@ pub fn write(folder: &Path, families: &[Family], all: &[Learnt]) -> Result<()> {
     for ((list, value, name), processors) in names {
         writeln!(text, "{}", NameRow { list, value, text: name.to_owned(), processors })?;
     }
-    Ok(fs::write(folder.join("names.txt"), text)?)
+    Ok(text)
 }
 
-fn family_text(family: Family, all: &[Learnt]) -> Result<String> {
+fn family_text(family: Family, old: &Table, all: &[Learnt]) -> Result<String> {
     let mut rows: BTreeMap<(u32, &str, Vec<&Variant>), Processors> = BTreeMap::new();
+    for row in &old.rows {
+        let key = (row.opcode, &*row.mnemonic, old.signatures[&row.signature].iter().collect());
+        rows.extend(kept(row.processors, all).map(|kept| (key, kept)));
+    }
     for learnt in all {
         let mut signatures: BTreeMap<(u32, &str), Vec<&Variant>> = BTreeMap::new();
         for (form, fit) in learnt.forms.iter().filter(|(form, _)| form.family == family) {

@@ -3,7 +3,7 @@
 
 use std::fmt;
 
-use gpuobj_isa::rules::eight_hex_digits;
+use gpuobj_isa::digits::lower_hex;
 
 /// A growing buffer whose unused end is initialized, so that it can be lent out to write in.
 #[derive(Default)]
@@ -63,9 +63,9 @@ impl Buffer {
         let count = (16 - value.leading_zeros() as usize / 4).max(width);
         // A copy of fixed length is cheaper than one of varying length.
         let (leading, room) = (value << (64 - 4 * count), self.room::<16>());
-        room[..8].copy_from_slice(&eight_hex_digits((leading >> 32) as u32, b'a'));
+        room[..8].copy_from_slice(&lower_hex((leading >> 32) as u32));
         if count > 8 {
-            room[8..].copy_from_slice(&eight_hex_digits(leading as u32, b'a'));
+            room[8..].copy_from_slice(&lower_hex(leading as u32));
         }
         self.len += count;
     }
@@ -83,14 +83,10 @@ impl fmt::Write for Buffer {
     }
 }
 
-/// `{:08X}`
-#[inline(always)]
-pub(super) fn upper_hex(word: u32) -> [u8; 8] {
-    eight_hex_digits(word, b'A')
-}
-
 #[cfg(test)]
 mod tests {
+    use gpuobj_isa::digits::upper_hex;
+
     use super::*;
 
     #[test]

@@ -1,8 +1,9 @@
 //! The instruction lines of `llvm-objdump -d`, where nearly all of a listing's time goes.
 
+use gpuobj_isa::digits::upper_hex;
 use gpuobj_isa::{Decoder, Formatter, Instruction};
 
-use super::buffer::{Buffer, upper_hex};
+use super::buffer::Buffer;
 use crate::model::WORD;
 
 /// This many zero bytes or more are shown as `...`.

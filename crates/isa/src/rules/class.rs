@@ -86,7 +86,9 @@ impl Class {
             Some(Value::Register(Register { file: Vector, index: index as u16, count: 1, half }))
         };
         let scalar = |code: u32| match scalar(code as u8, count + self.spare, dialect)? {
-            Value::Integer(_) | Value::Float(_) | LITERAL if self.number == Number::Code => {
+            Value::Integer(_) | Value::Float(_) | LITERAL
+                if matches!(self.number, Number::Code | Number::Code16) =>
+            {
                 Some(Value::Immediate((code % 256).into()))
             }
             value => Some(value),
@@ -164,7 +166,11 @@ fn scalar(code: u8, count: u8, dialect: Dialect) -> Option<Value> {
         _ => None,
     };
     let special = match code {
-        _ if code < sgprs => return tuple(RegisterFile::Scalar, code, 106),
+        _ if code < sgprs => {
+            let limit = if dialect.llvm23 && count > 2 { VCC + 2 } else { VCC };
+            return tuple(RegisterFile::Scalar, code, limit);
+        }
+        ..124 if code >= first_ttmp && count == 3 && dialect.llvm23 => return None,
         ..124 if code >= first_ttmp => {
             // LLVM takes three of them for eight.
             let limit = if count == 3 { 12 } else { 16 };
@@ -205,6 +211,9 @@ fn scalar(code: u8, count: u8, dialect: Dialect) -> Option<Value> {
 
 #[inline]
 pub fn write_register(Register { file, index, count, half }: Register, text: &mut Text) {
+    if file == RegisterFile::Scalar && index + u16::from(count) > VCC.into() {
+        return write_list_with_vcc(index, count, text);
+    }
     match file {
         RegisterFile::Scalar => text.byte(b's'),
         RegisterFile::Vector => text.byte(b'v'),
@@ -223,4 +232,20 @@ pub fn write_register(Register { file, index, count, half }: Register, text: &mu
             .decimal(first + u32::from(count) - 1)
             .byte(b']'),
     };
+}
+
+/// `vcc` has the codes after the last SGPR, so a tuple can run into it: `[s104,s105,vcc_lo,vcc_hi]`.
+#[cold]
+fn write_list_with_vcc(first: u16, count: u8, text: &mut Text) {
+    text.byte(b'[');
+    for code in (first..).take(count.into()) {
+        match code.checked_sub(VCC.into()) {
+            None => text.byte(b's').decimal(code.into()),
+            Some(0) => text.str(Special::VccLo.name()),
+            Some(_) => text.str(Special::VccHi.name()),
+        };
+        text.byte(b',');
+    }
+    text.back(1);
+    text.byte(b']');
 }

@@ -2,6 +2,18 @@
 
 use gpuobj_target::{Capability, Generation, Processor, WaveSize};
 
+/// The processors that came after LLVM 22, and so have LLVM 23's text.
+const LLVM_23: [&str; 8] = [
+    "gfx1154",
+    "gfx1170",
+    "gfx1171",
+    "gfx1172",
+    "gfx1310",
+    "gfx11-7-generic",
+    "gfx12-5-generic",
+    "gfx13-generic",
+];
+
 /// A processor in one of its modes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Dialect {
@@ -17,12 +29,15 @@ pub struct Dialect {
     pub packed_d16: bool,
     /// Whether there are 64-bit literals and the flat scratch base, as on gfx125x.
     pub literal64: bool,
+    /// Whether the text is LLVM 23's. It marks more literals, and lets scalar tuples run into `vcc`.
+    pub llvm23: bool,
 }
 
 impl Dialect {
     /// The mode that LLVM assumes.
     pub fn new(processor: Processor) -> Self {
         let generation = processor.generation();
+        let llvm23 = LLVM_23.contains(&processor.name());
         let longest = if processor.has(Capability::ScaledMatrices) {
             16
         } else if generation >= Generation::Gfx10 {
@@ -34,11 +49,12 @@ impl Dialect {
             processor,
             generation,
             wave: processor.default_wave_size(),
-            true16: generation == Generation::Gfx11,
+            true16: generation == Generation::Gfx11 || llvm23 && generation == Generation::Gfx12,
             longest,
             aligned_tuples: processor.has(Capability::AlignedTuples),
             packed_d16: processor.has(Capability::PackedD16),
             literal64: processor.has(Capability::Literal64),
+            llvm23,
         }
     }
 

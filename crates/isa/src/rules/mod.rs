@@ -22,4 +22,4 @@ pub use image::{Gradients, Image};
 pub use number::Number;
 pub use slot::{Context, Rule, Slot};
 pub use symbolic::{List, Name, wait_counts};
-pub use text::{BUFFER, Label, Text, eight_hex_digits};
+pub use text::{BUFFER, Label, Text};

@@ -26,6 +26,12 @@ pub enum Number {
     Bf16Wide,
     /// A 32-bit type whose literal LLVM never marks `lit`.
     Unmarked,
+    /// A 16-bit type that LLVM 23 gives the constants of a 32-bit one.
+    Low16,
+    /// A 32-bit type whose literal LLVM 23 takes for the upper half of a double, and so shows as 0.
+    Lost,
+    /// As [`Number::Code`], for a 16-bit type in LLVM 23.
+    Code16,
     /// LLVM leaves the constant undecoded, and shows its code in hex.
     Code,
 }
@@ -69,20 +75,22 @@ impl Float {
     #[inline]
     fn is(&self, bits: u64, number: Number) -> bool {
         match number {
-            Number::B32 | Number::I16 | Number::Unmarked => bits as u32 == self.f32(),
+            Number::B32 | Number::I16 | Number::Low16 | Number::Lost | Number::Unmarked => {
+                bits as u32 == self.f32()
+            }
             Number::I64 | Number::F64 => bits == self.value.to_bits(),
             Number::F16 | Number::F16Wide => bits as u16 == self.f16,
             Number::F16Splat => bits as u32 == u32::from(self.f16) * 0x1_0001,
             Number::F16x2 => bits as u32 == u32::from(self.f16),
             Number::Bf16 | Number::Bf16Wide => bits as u16 == (self.f32() >> 16) as u16,
             Number::Bf16x2 => bits as u32 == self.f32() >> 16,
-            Number::Raw32 | Number::Code => false,
+            Number::Raw32 | Number::Code | Number::Code16 => false,
         }
     }
 }
 
 impl Number {
-    pub const ALL: [Self; 14] = [
+    pub const ALL: [Self; 17] = [
         Self::B32,
         Self::I64,
         Self::F64,
@@ -96,7 +104,10 @@ impl Number {
         Self::F16Wide,
         Self::Bf16Wide,
         Self::Unmarked,
+        Self::Low16,
+        Self::Lost,
         Self::Code,
+        Self::Code16,
     ];
 
     /// Writes an inline floating-point constant.
@@ -142,7 +153,7 @@ impl Number {
         text.hex(match self {
             Self::F64 if bits as u32 == 0 => bits >> 32,
             Self::I64 | Self::F64 => bits,
-            Self::I16 | Self::F16 => bits & 0xffff,
+            Self::I16 | Self::Low16 | Self::F16 => bits & 0xffff,
             _ => bits & 0xffff_ffff,
         });
     }
@@ -151,11 +162,23 @@ impl Number {
     #[inline]
     pub fn is_marked(self, bits: u64, dialect: Dialect) -> bool {
         let is_integer = match self {
-            Self::F64 | Self::Raw32 | Self::Unmarked => return false,
+            Self::F64 | Self::Lost => {
+                return dialect.llvm23 && Self::F64.is_inline(bits << 32, dialect);
+            }
+            Self::Raw32 | Self::Unmarked => return false,
             Self::F16Splat if bits.is_multiple_of(0x1_0001) && bits & 0xffff <= 64 => true,
             _ => self.integer(bits).is_some(),
         };
         is_integer || self.float(bits, dialect).is_some()
+    }
+
+    /// Whether a 64-bit literal is marked `lit64`, because it would assemble to something shorter.
+    pub fn is_marked64(bits: u64, dialect: Dialect) -> bool {
+        bits >> 32 == 0 || dialect.llvm23 && Self::I64.is_inline(bits, dialect)
+    }
+
+    fn is_inline(self, bits: u64, dialect: Dialect) -> bool {
+        self.integer(bits).is_some() || self.float(bits, dialect).is_some()
     }
 
     /// What LLVM makes of a field that it mistakes for an operand's code: the constant's bits.
@@ -174,22 +197,24 @@ impl Number {
     #[inline]
     pub fn write_literal(self, bits: u64, dialect: Dialect, text: &mut Text) {
         match self {
+            _ if self.is_marked(bits, dialect) => _ = text.str("lit(").hex(bits).byte(b')'),
+            Self::Lost => _ = text.byte(b'0'),
             // The literal is the upper half of a double.
             Self::F64 => self.write_bits(bits << 32, dialect, text),
-            _ if self.is_marked(bits, dialect) => _ = text.str("lit(").hex(bits).byte(b')'),
             Self::Raw32 | Self::Unmarked => self.write_bits(bits, dialect, text),
             _ => self.write_hex(bits, text),
         }
     }
 
-    /// Writes a 64-bit literal. One that would assemble to a shorter one is marked `lit64`.
+    /// Writes a 64-bit literal.
     pub fn write_literal64(self, bits: u64, dialect: Dialect, text: &mut Text) {
-        if bits >> 32 == 0 {
+        if Self::is_marked64(bits, dialect) {
             text.str("lit64(").hex(bits).byte(b')');
         } else {
             let shown = match self {
                 Self::F16Wide => Self::F16x2,
                 Self::Bf16Wide => Self::Bf16x2,
+                Self::Code16 => Self::F16,
                 _ => self,
             };
             shown.write_bits(bits, dialect, text);

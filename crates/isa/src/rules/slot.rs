@@ -70,6 +70,7 @@ pub enum Rule {
     MatrixFormat,
     MatrixScale,
     ScaleFormat,
+    WaitEvent,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -277,6 +278,7 @@ impl Slot {
             Rule::Waitcnt => symbolic::waitcnt(value, dialect, text),
             Rule::Depctr => symbolic::depctr(value, dialect, text),
             Rule::Delay => symbolic::delay(value, text),
+            Rule::WaitEvent => symbolic::wait_event(value, dialect, text),
             Rule::Hwreg => symbolic::hwreg(value, context, text),
             Rule::Message => symbolic::message(value, context, text),
             Rule::GprIndex => symbolic::gpr_index(value, text),
@@ -297,7 +299,7 @@ impl Slot {
             && !absolute
             && match value {
                 LITERAL => !class.number.is_marked(context.literal, context.dialect),
-                LITERAL64 => context.literal >> 32 != 0,
+                LITERAL64 => !Number::is_marked64(context.literal, context.dialect),
                 _ => matches!(value, Value::Integer(_) | Value::Float(_) | Value::Immediate(_)),
             };
         text.padded(b"sext(", 5 * usize::from(sign_extend));

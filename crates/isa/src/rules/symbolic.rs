@@ -114,6 +114,19 @@ pub fn delay(value: u32, text: &mut Text) {
     text.back(3);
 }
 
+pub fn wait_event(value: u32, dialect: Dialect, text: &mut Text) {
+    let (name, bit) = if dialect.generation == Gfx11 {
+        ("dont_wait_export_ready", 0)
+    } else {
+        ("export_ready", 1)
+    };
+    if value & !(1 << bit) == 0 {
+        text.str("{ ").str(name).str(": ").decimal(value >> bit).str(" }");
+    } else {
+        text.hex(value.into());
+    }
+}
+
 pub fn hwreg(value: u32, context: &Context, text: &mut Text) {
     let (register, offset, width) = (bits(value, 0, 6), bits(value, 6, 5), bits(value, 11, 5) + 1);
     match name(List::Hwreg, register, context) {

@@ -5,6 +5,8 @@
 
 use std::fmt;
 
+use crate::digits;
+
 /// More than any instruction's text, and a power of two so that a mask bounds a position.
 const CAPACITY: usize = 512;
 
@@ -16,6 +18,8 @@ pub const BUFFER: usize = CAPACITY + 64;
 pub struct Label(pub [u8; 32]);
 
 impl Label {
+    pub const LONGEST: usize = 31;
+
     pub const fn new(text: &str) -> Self {
         let mut label = [0; 32];
         label.split_at_mut(31).0.split_at_mut(text.len()).0.copy_from_slice(text.as_bytes());
@@ -91,15 +95,8 @@ impl<'a> Text<'a> {
     /// Adds a decimal number of up to eight digits, which holds any field but a literal.
     #[inline]
     pub fn decimal(&mut self, value: u32) -> &mut Self {
-        // Halve the digits three times, all lanes at once, with the first digit in the lowest byte.
-        let fours = u64::from(value / 10_000 % 10_000) | u64::from(value % 10_000) << 32;
-        let hundreds = ((fours * 10_486) >> 20) & 0x7f_0000_007f;
-        let twos = hundreds | (fours - hundreds * 100) << 16;
-        let tens = ((twos * 103) >> 10) & 0x000f_000f_000f_000f;
-        let digits = tens | (twos - tens * 10) << 8;
-        let zeros = (digits | 1 << 56).trailing_zeros() / 8;
-        let ascii = (digits | u64::from_le_bytes([b'0'; 8])) >> (zeros * 8);
-        self.padded(&ascii.to_le_bytes(), 8 - zeros as usize)
+        let (digits, len) = digits::decimal(value);
+        self.padded(&digits, len)
     }
 
     #[inline]
@@ -120,7 +117,7 @@ impl<'a> Text<'a> {
 
     #[inline]
     fn hex_digits(&mut self, word: u32, count: u32) -> &mut Self {
-        self.padded(&eight_hex_digits(word << (32 - count * 4), b'a'), count as usize)
+        self.padded(&digits::lower_hex(word << (32 - count * 4)), count as usize)
     }
 
     /// Adds `count` groups of `width` bits as digits, the lowest first, with commas between them.
@@ -140,18 +137,6 @@ impl<'a> Text<'a> {
             None => self.decimal(value),
         }
     }
-}
-
-/// Eight hex digits, whose letters start at `a`. They are worked out side by side, with no table.
-#[inline(always)]
-pub fn eight_hex_digits(word: u32, a: u8) -> [u8; 8] {
-    let each = |byte| u64::from_le_bytes([byte; 8]);
-    let mut nibbles = u64::from(word);
-    nibbles = (nibbles | nibbles << 16) & 0x0000_ffff_0000_ffff;
-    nibbles = (nibbles | nibbles << 8) & 0x00ff_00ff_00ff_00ff;
-    nibbles = (nibbles | nibbles << 4) & each(15);
-    let letters = ((nibbles + each(6)) >> 4) & each(1);
-    (nibbles + each(b'0') + letters * u64::from(a - b'0' - 10)).to_be_bytes()
 }
 
 #[cfg(test)]

@@ -107,6 +107,8 @@ impl Code {
     pub const LITERAL64: Self = Self(3 << 16);
     pub const INVALID: Self = Self(1 << 18);
     pub const UNDEFINED: Self = Self(1 << 19);
+    /// Its name is too long for a label.
+    pub const UNLABELLED: Self = Self(1 << 20);
 
     #[allow(dead_code, reason = "the build script calls it")]
     pub fn labelled(index: u16, len: u8) -> Self {
@@ -122,6 +124,12 @@ impl Code {
     #[inline]
     pub fn is_plain(self) -> bool {
         self.0 & 0xff << 16 == 0
+    }
+
+    /// Whether its text has to be written by the rules.
+    #[inline]
+    pub fn lacks_label(self) -> bool {
+        self.0 & (Self::LITERAL64.0 | Self::UNLABELLED.0) != 0
     }
 
     #[inline]

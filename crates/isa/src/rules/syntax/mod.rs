@@ -4,6 +4,7 @@
 mod processors;
 mod slot;
 
+use std::collections::HashMap;
 use std::fmt;
 use std::str::FromStr;
 
@@ -176,6 +177,34 @@ impl FromStr for Row {
         let [opcode, mnemonic, signature, processors] = columns(line)?;
         let (mnemonic, signature) = (mnemonic.to_owned(), signature.to_owned());
         Ok(Self { opcode: number(opcode)?, mnemonic, signature, processors: processors.parse()? })
+    }
+}
+
+/// One family's file.
+#[derive(Default)]
+pub struct Table {
+    pub rows: Vec<Row>,
+    pub signatures: HashMap<String, Vec<Variant>>,
+}
+
+impl FromStr for Table {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let mut table = Self::default();
+        let mut signature = "";
+        for line in lines(text) {
+            let locate = |error| format!("{error}, in the line {line:?}");
+            if line.starts_with("0x") {
+                table.rows.push(line.parse().map_err(locate)?);
+            } else if line.starts_with(' ') {
+                let variants = table.signatures.entry(signature.to_owned()).or_default();
+                variants.push(line.parse().map_err(locate)?);
+            } else {
+                signature = line.trim_end().trim_end_matches(':');
+            }
+        }
+        Ok(table)
     }
 }
 

@@ -29,6 +29,10 @@ impl Processors {
         self.0[dialect.mode()] |= 1 << dialect.processor.index();
     }
 
+    pub fn remove(&mut self, dialect: Dialect) {
+        self.0[dialect.mode()] &= !(1 << dialect.processor.index());
+    }
+
     pub fn contains(&self, dialect: Dialect) -> bool {
         self.0[dialect.mode()] >> dialect.processor.index() & 1 == 1
     }

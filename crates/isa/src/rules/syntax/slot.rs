@@ -36,7 +36,7 @@ const PLAIN_RULES: &[Rule] = {
         Hex, SignedHex, Branch, Flag, Bits, Waitcnt, Depctr, Delay, Hwreg, Message, GprIndex, Version,
         Swizzle, Format, Attribute, Parameter, ExportTarget, Omod, Bitop, DppControl, DppControl64,
         Dpp8, Select, Unused, Dim, Scope, LoadHint, StoreHint, AtomicHint, MatrixFormat, MatrixScale,
-        ScaleFormat,
+        ScaleFormat, WaitEvent,
     ]
 };
 

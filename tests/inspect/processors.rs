@@ -1,0 +1,100 @@
+//! The processors that LLVM 22 doesn't know, and the newer spelling of triples, in every command.
+
+use std::fs;
+use std::path::Path;
+
+use gpuobj_object::write_bundle;
+use serde_json::Value;
+use testkit::{Release, RunExt, compile_with, tempdir};
+
+use super::support::*;
+
+/// From clang 23, with a code object for each processor that it added.
+const NEWER: &str = "llvm23-new-processors.hipfb.zst";
+
+fn assert_no_words_are_left(file: &Path) {
+    let listing = gpuobj("disasm", file).text();
+    assert!(listing.contains("s_endpgm") && !listing.contains(".long"), "{listing}");
+}
+
+#[test]
+fn code_for_each_of_llvm_23s_processors_is_listed_in_full() {
+    let file = sample(NEWER);
+    assert_no_words_are_left(&file);
+    let instructions = rows(gpuobj("disasm", &file).arg("--live"));
+    let listed = rows(&mut gpuobj("list", &file));
+    assert_eq!(listed.len(), 8);
+    for target in column(&listed, "target") {
+        let is_own = |row: &&Value| row["target"] == target;
+        let is_store = |row: &&Value| row["text"].as_str().unwrap().starts_with("global_store");
+        let store = instructions.iter().filter(is_own).find(is_store).unwrap();
+        assert!(store["reads"].as_array().unwrap().contains(&"exec_lo".into()), "{store}");
+        assert!(store["live_vgprs"].as_u64() > Some(0), "{store}");
+    }
+}
+
+#[test]
+fn a_generic_code_object_is_taken_for_a_member_of_its_family() {
+    let dir = tempdir().unwrap();
+    let generic = sample("gfx12-5-generic.co");
+    let status = |gpu| gpuobj("check", &generic).args(["--gpu", gpu]).run().status.code();
+    assert_eq!(["gfx1250", "gfx1251", "gfx1201"].map(status), [Some(0), Some(0), Some(1)]);
+
+    let entries = [
+        (format!("{AMD}gfx12-5-generic"), fs::read(&generic).unwrap()),
+        (format!("{AMD}gfx942"), saxpy_object("gfx942")),
+    ];
+    let bundle = write(dir.path(), "both.hipfb", write_bundle(&entries, 4096));
+    let pruned = dir.path().join("pruned.hipfb");
+    gpuobj("prune", &bundle).args(["--keep", "gfx1250", "-o"]).arg(&pruned).text();
+    assert_eq!(column(&rows(&mut gpuobj("list", &pruned)), "target"), ["gfx12-5-generic"]);
+}
+
+#[test]
+fn a_triple_may_have_the_processors_version_in_it() {
+    assert_eq!(column(&rows(&mut gpuobj("list", sample("amdgpu-triple.bc"))), "format"), ["bitcode"]);
+
+    let name = "amdgpu9.42-amd-amdhsa-unknown-gfx942";
+    let bundle = write_bundle(&[(format!("hip-{name}"), saxpy_object("gfx942"))], 4096);
+    assert!(gpuobj("kernels", "-").args(["--target", name]).text_with(&bundle).contains("saxpy"));
+    gpuobj("check", "-").args(["--gpu", name]).text_with(&bundle);
+}
+
+/// It has loops, a call, LDS, atomics, scratch, and arithmetic of every width.
+const VARIED: &str = "
+    #pragma OPENCL EXTENSION cl_khr_fp16 : enable
+    __attribute__((noinline)) static double ratio(double a, long b) { return a / (double)(b % 7); }
+    kernel void k(global float *f, global half *h, global long *l, global double *d, int n) {
+        local int shared[256];
+        int i = __builtin_amdgcn_workitem_id_x();
+        float sums[40], spread[64];
+        for (int j = 0; j < 64; j++) spread[j] = f[i * j];
+        _Pragma(\"unroll\") for (int j = 0; j < 40; j++) sums[j] = f[i + j * n];
+        shared[i] = l[i] >> n;
+        __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, \"workgroup\");
+        __builtin_amdgcn_s_barrier();
+        for (int step = 0; step < shared[i ^ 1]; step++) {
+            _Pragma(\"unroll\") for (int j = 0; j < 40; j++) sums[j] = sums[j] * sums[39 - j] + f[step];
+            if (step & n) h[step] = h[step + 1] * h[i] + (half)spread[step & 63];
+        }
+        _Pragma(\"unroll\") for (int j = 0; j < 40; j++) f[i + j * n] = sums[j];
+        d[i] = ratio(d[n], __sync_fetch_and_add(l, i));
+    }";
+
+#[test]
+#[ignore = "needs clang 15 and 23"]
+fn what_clang_writes_for_them_is_analysed_and_has_no_findings() {
+    let dir = tempdir().unwrap();
+    for processor in ["gfx940", "gfx1154", "gfx1170", "gfx12-5-generic", "gfx1310"] {
+        let (clang, cpu) = (Release::of(processor).clang(), format!("-mcpu={processor}"));
+        let flags = [&cpu, "-B/usr/lib/llvm-22/bin"];
+        let file = compile_with(clang, dir.path(), processor, VARIED, &flags);
+        assert_no_words_are_left(&file);
+        assert_eq!(rows(&mut gpuobj("lint", &file)), [] as [Value; 0], "{processor}");
+
+        // The 40 sums are live all through the loop, and the compiler wastes few registers.
+        let allocated = rows(&mut gpuobj("kernels", &file))[0]["vgprs"].as_u64().unwrap();
+        let peak = rows(&mut gpuobj("analyze", &file))[0]["peak_vgprs"].as_u64().unwrap();
+        assert!(peak > 40 && peak <= allocated, "{processor}: {peak} of {allocated}");
+    }
+}
