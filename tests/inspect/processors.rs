@@ -52,7 +52,10 @@ fn a_generic_code_object_is_taken_for_a_member_of_its_family() {
 
 #[test]
 fn a_triple_may_have_the_processors_version_in_it() {
-    assert_eq!(column(&rows(&mut gpuobj("list", sample("amdgpu-triple.bc"))), "format"), ["bitcode"]);
+    assert_eq!(
+        column(&rows(&mut gpuobj("list", sample("amdgpu-triple.bc"))), "format"),
+        ["bitcode"]
+    );
 
     let name = "amdgpu9.42-amd-amdhsa-unknown-gfx942";
     let bundle = write_bundle(&[(format!("hip-{name}"), saxpy_object("gfx942"))], 4096);
