@@ -1,5 +1,6 @@
 //! The processors that LLVM 22 doesn't know, and the newer spelling of triples, in every command.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
@@ -9,21 +10,27 @@ use testkit::{Release, RunExt, compile_with, tempdir};
 
 use super::support::*;
 
-/// From clang 23, with a code object for each processor that it added.
+/// From clang 23, with code for seven of the processors that it added, and for two older ones.
 const NEWER: &str = "llvm23-new-processors.hipfb.zst";
 
-fn assert_no_words_are_left(file: &Path) {
+/// clang 23 starts each function for gfx1310 with gfx12's `s_wait_bvhcnt`, which that processor
+/// lacks according to LLVM 23's own assembler and disassembler.
+const STRAY_WAIT: &str = "0xbfc30000";
+
+/// The words that the listing leaves undecoded.
+fn words_left(file: &Path) -> BTreeSet<String> {
     let listing = gpuobj("disasm", file).text();
-    assert!(listing.contains("s_endpgm") && !listing.contains(".long"), "{listing}");
+    assert!(listing.contains("s_endpgm"), "{listing}");
+    listing.lines().filter_map(|line| Some(line.split_once(".long ")?.1.to_owned())).collect()
 }
 
 #[test]
 fn code_for_each_of_llvm_23s_processors_is_listed_in_full() {
     let file = sample(NEWER);
-    assert_no_words_are_left(&file);
+    assert_eq!(words_left(&file), BTreeSet::new());
     let instructions = rows(gpuobj("disasm", &file).arg("--live"));
     let listed = rows(&mut gpuobj("list", &file));
-    assert_eq!(listed.len(), 8);
+    assert_eq!(listed.len(), 9);
     for target in column(&listed, "target") {
         let is_own = |row: &&Value| row["target"] == target;
         let is_store = |row: &&Value| row["text"].as_str().unwrap().starts_with("global_store");
@@ -92,7 +99,8 @@ fn what_clang_writes_for_them_is_analysed_and_has_no_findings() {
         let (clang, cpu) = (Release::of(processor).clang(), format!("-mcpu={processor}"));
         let flags = [&cpu, "-B/usr/lib/llvm-22/bin"];
         let file = compile_with(clang, dir.path(), processor, VARIED, &flags);
-        assert_no_words_are_left(&file);
+        let stray = (processor == "gfx1310").then(|| STRAY_WAIT.to_owned());
+        assert_eq!(words_left(&file), stray.into_iter().collect(), "{processor}");
         assert_eq!(rows(&mut gpuobj("lint", &file)), [] as [Value; 0], "{processor}");
 
         // The 40 sums are live all through the loop, and the compiler wastes few registers.

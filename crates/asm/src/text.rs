@@ -1,6 +1,6 @@
 //! Appending to the source's text.
 
-use gpuobj_isa::rules::eight_hex_digits;
+use gpuobj_isa::digits::lower_hex;
 
 /// `write!` into a `Vec<u8>`, which can't fail.
 macro_rules! put {
@@ -18,7 +18,7 @@ pub(crate) fn directive(bytes: &[u8], out: &mut Vec<u8>) {
         out.extend_from_slice(b"\t.long");
         for &word in words {
             out.extend_from_slice(b" 0x");
-            out.extend_from_slice(&eight_hex_digits(u32::from_le_bytes(word), b'a'));
+            out.extend_from_slice(&lower_hex(u32::from_le_bytes(word)));
             out.push(b',');
         }
     } else {
