@@ -92,6 +92,25 @@ fn a_damaged_core_dump() {
 }
 
 #[test]
+fn a_damaged_dump_with_a_call_stack() {
+    for build in ["clang22-O2-noipra", "amd23-O0"] {
+        let compressed = sample(format!("tests/samples/faults/{build}.core.zst"));
+        damage_files(&compressed, &["core input"], 4);
+        let core = zstd::decode_all(&compressed[..]).unwrap();
+        damage_files(&core, &["core input --variables --json"], 8);
+    }
+}
+
+#[test]
+fn a_damaged_fault_log() {
+    let code = inputs::workspace().join("tests/samples/faults/clang22-O2.hsaco");
+    let log = sample("tests/samples/faults/agent-memory-violation.txt");
+    let with_code = format!("fault input {} --variables --json", code.display());
+    damage_files(&log, &["fault input", &with_code], 16);
+    damage_files(&sample("tests/samples/faults/messages.txt"), &["fault - <input"], 16);
+}
+
+#[test]
 #[ignore = "needs clang"]
 fn a_damaged_source_or_bitcode() {
     let source = "kernel void twice(global int *p) { *p *= 2; }\n";
@@ -182,6 +201,8 @@ fn the_fuzzers_findings_stay_fixed() {
             "cuda" => fuzz::cuda,
             "decoder" => fuzz::decoder,
             "demangle" => fuzz::demangle,
+            "fault_log" => fuzz::fault_log,
+            "unwind" => fuzz::unwind,
             "intel" => fuzz::intel,
             "package" => fuzz::package,
             _ => panic!("{name} doesn't start with the name of a fuzz target"),

@@ -2,10 +2,11 @@
 //! calls for every instruction that it classifies.
 
 #[path = "../../crates/debug/tests/debug/synthetic.rs"]
-mod synthetic;
+pub mod synthetic;
 
 use std::fs::File;
 use std::hint::black_box;
+use std::path::Path;
 use std::process::Command;
 
 use gpuobj_debug::Architecture;
@@ -47,18 +48,24 @@ fn summarize(entry: &Entry, count: usize, vgprs: u32) {
     Process { code_objects, ..Process::new([gpu]) }
         .write_core(Core::Merged, &mut File::create(&path).unwrap());
 
-    let cost = best_of(3, || {
-        bench::process(Command::new(env!("CARGO_BIN_EXE_gpuobj")).arg("core").arg(&path))
-    });
+    let megabytes = path.metadata().unwrap().len() / 1_000_000;
+    let job = format!("summarize {count} waves in a dump of {megabytes} MB, with source lines");
+    measure(&job, "core", &[&path]);
+}
+
+/// Prints the time and the peak memory of a command that has no peer.
+pub fn measure(job: &str, subcommand: &str, files: &[&Path]) {
+    const GPUOBJ: &str = env!("CARGO_BIN_EXE_gpuobj");
+    let cost = best_of(3, || bench::process(Command::new(GPUOBJ).arg(subcommand).args(files)));
     // A child of this process would count this one's pages in its peak.
+    let dir = tempdir().unwrap();
     let report = dir.path().join("peak");
     let mut time = Command::new("time");
-    time.args(["-f", "%M", "-o"]).arg(&report).args([env!("CARGO_BIN_EXE_gpuobj"), "core"]);
-    bench::process(time.arg(&path));
+    time.args(["-f", "%M", "-o"]).arg(&report).args([GPUOBJ, subcommand]).args(files);
+    bench::process(&mut time);
     let kilobytes: u64 = std::fs::read_to_string(report).unwrap().trim().parse().unwrap();
     println!(
-        "summarize {count} waves in a dump of {} MB, with source lines\n    gpuobj {:.2?} CPU, {:.2?} wall, {} MB resident",
-        path.metadata().unwrap().len() / 1_000_000,
+        "{job}\n    gpuobj {:.2?} CPU, {:.2?} wall, {} MB resident",
         cost.cpu,
         cost.wall,
         kilobytes * 1024 / 1_000_000,

@@ -8,6 +8,7 @@ mod decode;
 mod demangle;
 mod diff;
 mod disasm;
+mod fault;
 mod inspect;
 mod intel;
 mod lint;
@@ -27,6 +28,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("compile", compile::run),
     ("comgr", comgr::run),
     ("debug", debug::run),
+    ("fault", fault::run),
     ("intel", intel::run),
 ];
 

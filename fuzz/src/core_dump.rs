@@ -3,10 +3,12 @@ use std::io::Cursor;
 use std::path::PathBuf;
 
 use gpuobj_debug::{CoreDump, CoreFile, Locator};
+use gpuobj_fault::{Examiner, WaveInDump};
 
+use super::fault::examine;
 use super::{ok, print};
 
-/// A merged core: its waves, their registers and their code.
+/// A merged core: its waves, their registers, their code and their stacks.
 pub fn core_dump(input: &[u8]) {
     let file = CoreFile::new("input", Cursor::new(input.to_vec()));
     let Some(dump) = ok(file.and_then(|file| CoreDump::read([file]))) else { return };
@@ -26,6 +28,7 @@ pub fn core_dump(input: &[u8]) {
         if let Some(locator) = &mut locator {
             black_box((locator.kernel(dumped), locator.place(wave.pc())));
             black_box(locator.instructions(dumped, 3));
+            examine(&Examiner::default(), &WaveInDump::new(&dump, locator, dumped, 0));
         }
     }
 }

@@ -7,6 +7,7 @@ mod container;
 mod core_dump;
 mod cuda;
 mod decoder;
+mod fault;
 mod names;
 mod package;
 
@@ -19,6 +20,7 @@ pub use container::container;
 pub use core_dump::core_dump;
 pub use cuda::cuda;
 pub use decoder::decoder;
+pub use fault::{fault_log, unwind};
 pub use names::{bitcode, demangle};
 pub use package::package;
 

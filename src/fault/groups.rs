@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 
-use gpuobj_fault::{Cause, Examiner, Stack, Wave};
+use gpuobj_fault::{Cause, Culprits, Examiner, Stack, Wave};
 
 use super::Options;
 use super::rows::{Culprit, Group, LaneAddress, StackFrame, Variable};
@@ -91,7 +91,8 @@ impl<'a, 'o> Grouper<'a, 'o> {
     fn describe(&mut self, wave: &impl Stopped<'a>, stack: &Stack<'a, '_>) -> Result<Group> {
         let cause = Cause::of(wave.stop_reasons());
         self.addressed += usize::from(cause == Some(Cause::Access));
-        let culprits = stack.culprits(self.addressed <= MOST_ADDRESSED);
+        let Culprits { candidates: culprits, are_complete } =
+            stack.culprits(self.addressed <= MOST_ADDRESSED);
         let innermost = &stack.frames()[0];
         let function = function(innermost);
         let frames = stack.frames().iter().map(|frame| StackFrame {
@@ -113,6 +114,7 @@ impl<'a, 'o> Grouper<'a, 'o> {
             instructions: None,
             pc_is_exact: cause.map(Cause::is_exact),
             culprits: culprits.iter().map(|culprit| culprit_row(wave, culprit)).collect(),
+            culprits_are_complete: cause.map(|_| are_complete && !culprits.is_empty()),
             stack: frames.collect(),
             stack_end: stack.end().map(ToString::to_string),
             wave: wave.number(),

@@ -34,6 +34,8 @@ pub struct Group {
     pub pc_is_exact: Option<bool>,
     /// The trap, or else each memory access that may have faulted, the latest first.
     pub culprits: Vec<Culprit>,
+    /// Whether no other instruction can have stopped them. `None` if nothing did.
+    pub culprits_are_complete: Option<bool>,
     /// Their calls, innermost first.
     pub stack: Vec<StackFrame>,
     /// Why the stack ends before the kernel, if it does.

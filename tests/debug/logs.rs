@@ -1,1 +1,160 @@
-//! x
+//! `fault`, on the real debug agent's output and on the messages that have no pc.
+
+use std::fs;
+
+use gpuobj::Opener;
+use gpuobj::fault::{Options, Report};
+use serde_json::json;
+use testkit::{RunExt, tempdir};
+
+use crate::dumps::{sample, stack_lines};
+use crate::{assert_has, gpuobj, json, run};
+
+const ASSERT: &str = "agent-assert.txt";
+const VIOLATION: &str = "agent-memory-violation.txt";
+
+const MESSAGES: &str = include_str!("../samples/faults/messages.txt");
+
+fn text(name: &str) -> String {
+    fs::read_to_string(sample(name)).unwrap()
+}
+
+fn read(log: &str) -> Report {
+    let options =
+        Options::new().search(sample("clang22-O0.hsaco")).search(sample("clang22-O2.hsaco"));
+    Opener::new().fault_in(log.as_bytes(), &options.variables(true)).unwrap()
+}
+
+fn wrapped(log: &str, width: usize) -> String {
+    let pieces = |line: &str| match line.is_empty() {
+        true => "\n".to_owned(),
+        false => line
+            .as_bytes()
+            .chunks(width)
+            .map(|it| format!("{}\n", str::from_utf8(it).unwrap()))
+            .collect(),
+    };
+    log.lines().map(pieces).collect()
+}
+
+fn prefixed(log: &str, prefix: impl Fn(usize) -> String) -> String {
+    log.lines().enumerate().map(|(number, line)| format!("{}{line}\n", prefix(number))).collect()
+}
+
+#[test]
+fn each_log_gives_its_line_with_its_code_object_and_without() {
+    for (log, code, line, stack) in [
+        (ASSERT, "clang22-O0.hsaco", 8, [8, 14, 19, 26]),
+        (VIOLATION, "clang22-O2.hsaco", 9, [0, 13, 19, 26]),
+    ] {
+        let group = &json(gpuobj("fault").arg(sample(log)).arg(sample(code)))["groups"][0];
+        assert_eq!(group["culprits"][0]["frames"][0]["line"], line);
+        assert_eq!((stack_lines(group), &group["kernels"]), (json!(stack), &json!(["walk"])));
+
+        let group = &json(gpuobj("fault").arg(sample(log)))["groups"][0];
+        assert_eq!(group["culprits"][0]["frames"][0]["line"], line);
+        assert_eq!(group["stack_end"], "the code object is not found");
+    }
+}
+
+#[test]
+fn a_code_object_is_found_by_its_saved_name_or_its_uri_and_another_build_is_refused() {
+    let dir = tempdir().unwrap();
+    let saved = dir.path().join("memory___4711_offset_0x55d000001000_size_10304");
+    fs::copy(sample("clang22-O0.hsaco"), &saved).unwrap();
+    let lines = |log: &str, folder: Option<&std::path::Path>| {
+        let report = gpuobj("fault").args(["--json", "-"]).args(folder).text_with(log);
+        stack_lines(&serde_json::from_str::<serde_json::Value>(&report).unwrap()["groups"][0])
+    };
+    assert_eq!(lines(&text(ASSERT), Some(dir.path())), json!([8, 14, 19, 26]));
+    let with_file = |name| {
+        let uri = format!("file://{}", sample(name).display());
+        text(ASSERT).replace("memory://4711#offset=0x55d000001000&size=10304", &uri)
+    };
+    assert_eq!(lines(&with_file("clang22-O0.hsaco"), None), json!([8, 14, 19, 26]));
+    assert_eq!(lines(&with_file("clang22-O2.hsaco"), None), json!([8]));
+}
+
+#[test]
+fn wrapping_prefixes_and_crlf_change_nothing() {
+    for log in [text(ASSERT), text(VIOLATION)] {
+        let clean = read(&log).groups;
+        let rank = |log: &str| prefixed(log, |_| "[rank3]: ".into());
+        let timed =
+            prefixed(&log, |n| format!("2026-03-01 12:00:{:02}.{:03} 7: ", n % 60, n % 999));
+        let mut forms = vec![log.replace('\n', "\r\n"), rank(&log), timed];
+        for width in [61, 80, 100, 132] {
+            forms.extend([
+                wrapped(&log, width),
+                wrapped(&rank(&log), width),
+                rank(&wrapped(&log, width)),
+            ]);
+        }
+        for (number, form) in forms.iter().enumerate() {
+            assert_eq!(read(form).groups, clean, "form {number}");
+        }
+    }
+}
+
+#[test]
+fn interleaved_processes_are_told_apart_by_their_prefixes_and_never_mixed_without() {
+    let interleave = |prefixes: [&str; 2]| {
+        let logs = [ASSERT, VIOLATION].map(text);
+        let lines = logs.iter().zip(prefixes).flat_map(|(log, prefix)| {
+            log.lines().enumerate().map(move |(number, line)| (number, format!("{prefix}{line}\n")))
+        });
+        let mut lines: Vec<_> = lines.collect();
+        lines.sort_by_key(|(number, _)| *number);
+        read(&lines.into_iter().map(|(_, line)| line).collect::<String>())
+    };
+    let depths = |report: Report| report.groups.iter().map(|it| it.stack.len()).collect::<Vec<_>>();
+    assert_eq!(depths(interleave(["1: ", "12: "])), [4, 4]);
+    assert_eq!(depths(interleave(["", ""])), [1, 1]);
+}
+
+#[test]
+fn waves_at_one_place_are_one_group_and_their_addresses_are_held_against_the_faulting_page() {
+    let log = text(VIOLATION);
+    let report = read(&[&log, &log.replace("wave_1:", "wave_2:"), MESSAGES].concat());
+    let [group] = &report.groups[..] else { panic!("{report:?}") };
+    assert_eq!(group.waves, [1, 2]);
+    assert_eq!(group.culprits[0].touches_faulting_page, Some(true));
+}
+
+#[test]
+fn messages_without_a_pc_have_their_fields_explained_however_they_are_wrapped() {
+    assert_has(
+        &gpuobj("fault").arg("-").text_with(MESSAGES),
+        &[
+            "node 3:",
+            "reason Page not present or supervisor privilege: nothing is mapped",
+            "address 0x0: at or near 0",
+            "status HSA_STATUS_ERROR_MEMORY_APERTURE_VIOLATION: an address outside",
+            "grid 8192 x 1 x 1",
+            "kernel blur(float*, int)",
+            "client TCP: a vector load",
+            "access write",
+            "vmid 8",
+            "HSA_TOOLS_LIB=librocm-debug-agent.so.2",
+        ],
+    );
+    let fields = |log: &str| -> Vec<_> {
+        read(log)
+            .messages
+            .into_iter()
+            .map(|it| (it.kind, it.kernel, it.address, it.fields))
+            .collect()
+    };
+    assert_eq!(fields(MESSAGES).len(), 5);
+    for width in [60, 80, 100] {
+        assert_eq!(fields(&wrapped(MESSAGES, width)), fields(MESSAGES), "{width}");
+    }
+    assert_eq!(fields(&prefixed(MESSAGES, |n| format!("[ 512.{n:06}] "))), fields(MESSAGES));
+}
+
+#[test]
+fn a_log_with_no_fault_says_so() {
+    let (status, _, errors) = run(gpuobj("fault").arg(sample("stack.hip")));
+    assert_eq!(status, 2);
+    assert_has(&errors, &["no GPU fault in this log"]);
+}

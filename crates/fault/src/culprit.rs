@@ -7,6 +7,7 @@ use gpuobj_debug::{StopReason, StopReasons};
 use gpuobj_isa::{
     Access, Effects, Flow, Instruction, Operation, RegisterId, Space, Value, VgprBanks,
 };
+use gpuobj_target::Generation;
 
 use crate::saves::convention::EXEC;
 use crate::wave::is_vector;
@@ -70,6 +71,15 @@ pub struct Culprit {
     pub results: Vec<RegisterId>,
 }
 
+/// The instructions that may have stopped a wave.
+#[derive(Clone, Debug, Default)]
+pub struct Culprits {
+    /// The latest first.
+    pub candidates: Vec<Culprit>,
+    /// Whether no other instruction can have done it.
+    pub are_complete: bool,
+}
+
 /// The addresses of one access.
 #[derive(Clone, Debug)]
 pub struct Addresses {
@@ -98,13 +108,13 @@ pub(crate) fn lookup_address<'a>(examiner: &Examiner<'a>, wave: &dyn Wave<'a>) -
 }
 
 impl Stack<'_, '_> {
-    /// The instructions that may have stopped the wave, the latest first.
-    pub fn culprits(&self, with_addresses: bool) -> Vec<Culprit> {
+    /// The instructions that may have stopped the wave.
+    pub fn culprits(&self, with_addresses: bool) -> Culprits {
         let culprits = match Cause::of(self.wave.stop_reasons()) {
             Some(Cause::Access) => self.accesses(with_addresses),
-            Some(Cause::Trap | Cause::Instruction) => {
-                self.instruction(0).map(|(function, id)| self.describe(0, &function, &[id]))
-            }
+            Some(Cause::Trap | Cause::Instruction) => self.instruction(0).map(|(function, id)| {
+                Culprits { candidates: self.describe(0, &function, &[id]), are_complete: true }
+            }),
             _ => None,
         };
         culprits.unwrap_or_default()
@@ -129,7 +139,7 @@ impl Stack<'_, '_> {
     }
 
     /// The accesses that no wait before the pc covers.
-    fn accesses(&self, with_addresses: bool) -> Option<Vec<Culprit>> {
+    fn accesses(&self, with_addresses: bool) -> Option<Culprits> {
         // A function begins by waiting for its caller's accesses.
         let (function, stop) = self.instruction(0)?;
         let is_wait = |it: Instruction| it.mnemonic().starts_with("s_wait");
@@ -140,7 +150,8 @@ impl Stack<'_, '_> {
 
         // LDS has no pages to miss.
         let is_page_fault = self.wave.stop_reasons().contains(StopReason::MemoryViolation);
-        let outstanding = Waits::new(&function).outstanding(stop).into_iter().filter(|access| {
+        let waits = Waits::new(&function);
+        let outstanding = waits.outstanding(stop).into_iter().filter(|access| {
             access.memory.is_some_and(|memory| {
                 memory.operation != Operation::Other
                     && !(is_page_fault && memory.space == Space::Lds)
@@ -164,7 +175,12 @@ impl Stack<'_, '_> {
         }
         // One that lies after the pc ran in a loop's earlier round.
         culprits.sort_by_key(|culprit| self.frames[depth].address.wrapping_sub(culprit.pc));
-        Some(culprits)
+
+        // From gfx10 on, stores have a counter of their own, which calls and returns don't wait for.
+        let is_whole_program = function.routine().is_kernel() && function.calls().is_empty();
+        let calls_wait_for_all = function.program().processor().generation() < Generation::Gfx10;
+        let are_complete = waits.is_complete() && (is_whole_program || calls_wait_for_all);
+        Some(Culprits { candidates: culprits, are_complete })
     }
 
     fn addresses(

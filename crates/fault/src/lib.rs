@@ -22,7 +22,7 @@ use std::rc::Rc;
 
 use gpuobj_debug::code::Code;
 
-pub use crate::culprit::{Addresses, Cause, Culprit};
+pub use crate::culprit::{Addresses, Cause, Culprit, Culprits};
 use crate::saves::Functions;
 pub use crate::stack::{End, MOST_FRAMES, Stack, StackFrame};
 pub use crate::variables::{Variable, kernel_arguments};

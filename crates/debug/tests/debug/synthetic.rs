@@ -35,6 +35,8 @@ pub struct Wave {
     pub scratch: Option<(u32, u32)>,
     /// Bits to flip in its control words.
     pub flip: Vec<(usize, u32)>,
+    /// Its vector registers and then its SGPRs, as they are saved. Those left out hold 0.
+    pub registers: Vec<u8>,
 }
 
 impl Default for Wave {
@@ -48,6 +50,7 @@ impl Default for Wave {
             packet_id: 197,
             scratch: None,
             flip: Vec::new(),
+            registers: Vec::new(),
         }
     }
 }
@@ -58,6 +61,8 @@ pub struct Gpu {
     pub processor: Processor,
     pub lanes: u32,
     pub vgprs: u32,
+    /// Later generations always have 128.
+    pub gfx9_sgprs: u32,
     pub lds_blocks: u32,
     pub queues: Vec<Vec<Vec<Wave>>>,
 }
@@ -114,7 +119,14 @@ pub fn list_entry(index: usize) -> u64 {
 impl Gpu {
     pub fn new(processor: &str, lanes: u32, waves: Vec<Wave>) -> Self {
         let processor = processor.parse().unwrap();
-        Self { processor, lanes, vgprs: 8, lds_blocks: 0, queues: vec![vec![waves]] }
+        Self {
+            processor,
+            lanes,
+            vgprs: 8,
+            gfx9_sgprs: 32,
+            lds_blocks: 0,
+            queues: vec![vec![waves]],
+        }
     }
 
     /// As 942 for gfx942, and 910 for gfx90a.
@@ -125,10 +137,11 @@ impl Gpu {
 
     fn state(&self) -> Vec<u32> {
         let (vgprs, lds) = (self.vgprs, self.lds_blocks);
+        let sgprs = self.gfx9_sgprs / 16;
         match (self.number(), self.lanes) {
-            (..910, _) => vec![1 << 31 | lds << 9 | 2 << 6 | (vgprs / 4 - 1)],
+            (..910, _) => vec![1 << 31 | lds << 9 | sgprs << 6 | (vgprs / 4 - 1)],
             (..1000, _) => {
-                vec![1 << 31 | (vgprs / 4 - 1) << 24 | lds << 9 | 2 << 6 | (vgprs / 8 - 1)]
+                vec![1 << 31 | (vgprs / 4 - 1) << 24 | lds << 9 | sgprs << 6 | (vgprs / 8 - 1)]
             }
             (1250.., _) => vec![1 << 31 | 1 << 24 | lds << 10 | (vgprs / 16 - 1), 0],
             (_, 32) => vec![1 << 31 | 1 << 24 | lds << 10 | (vgprs / 8 - 1), 0],
@@ -180,7 +193,7 @@ impl Gpu {
 
     /// The bytes of a wave above its control words, and below them.
     fn extent(&self, wave: &Wave) -> (u64, u64) {
-        let (gap, sgprs) = if self.number() < 1000 { (64, 32) } else { (0, 128) };
+        let (gap, sgprs) = if self.number() < 1000 { (64, self.gfx9_sgprs) } else { (0, 128) };
         let lds = self.lds_blocks
             * match self.number() {
                 950 => 1280,
@@ -215,6 +228,7 @@ impl Gpu {
                 image.writes.push((control + control_size, words(&[wave.workgroup[0]])));
             }
             top = control - below;
+            image.writes.push((top, wave.registers.clone()));
         }
         end + 64
     }

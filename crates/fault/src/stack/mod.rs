@@ -140,8 +140,8 @@ impl<'a> StackFrame<'a> {
     /// of a tail call.
     fn calls(&self, callee: &Self) -> Option<bool> {
         let FrameCode { functions, site } = self.code.as_ref()?;
-        let call =
-            site.call.as_ref().filter(|_| self.load_bias() + site.addresses.end == self.pc)?;
+        let after_call = self.load_bias().wrapping_add(site.addresses.end);
+        let call = site.call.as_ref().filter(|_| after_call == self.pc)?;
         match call.target.zip(callee.entry()) {
             Some((target, entry)) if self.load_bias().wrapping_add(target) != entry => {
                 functions.has_tail_call(target).then_some(true)

@@ -141,7 +141,7 @@ fn write_culprits(out: &mut impl Write, group: &Group) -> io::Result<()> {
         return culprits.into_iter().try_for_each(|text| write_fact(out, "culprit", &text));
     }
     let verdict = match group.culprits.len() {
-        0 => "No access is known to be outstanding there.".to_owned(),
+        0 => "No culprit can be named.".to_owned(),
         1 => "One access may be outstanding there:".to_owned(),
         count => format!("{count} accesses may be outstanding there, the latest first:"),
     };
@@ -160,10 +160,16 @@ fn write_culprits(out: &mut impl Write, group: &Group) -> io::Result<()> {
             write_fact(out, "", &addresses)?;
         }
     }
-    match group.culprits.len().checked_sub(NAMED_CULPRITS + 1) {
-        Some(more) => write_fact(out, "", &format!("--json has {} more", more + 1)),
-        None => Ok(()),
+    if let more @ 1.. = group.culprits.len().saturating_sub(NAMED_CULPRITS) {
+        write_fact(out, "", &format!("--json has {more} more"))?;
     }
+    if !group.culprits.is_empty() && group.culprits_are_complete == Some(false) {
+        writeln!(
+            out,
+            "  An earlier access, such as a store in another function, is not ruled out."
+        )?;
+    }
+    Ok(())
 }
 
 fn addresses(culprit: &Culprit, wave: usize) -> Option<String> {
