@@ -102,6 +102,7 @@ impl<'a, 'o> Grouper<'a, 'o> {
             variables: None,
             lane_is_active: None,
         });
+        let calls: Vec<StackFrame> = frames.collect();
         let mut group = Group {
             pc: Hex(wave.pc()),
             stop_reasons: wave.reason_names(),
@@ -111,11 +112,12 @@ impl<'a, 'o> Grouper<'a, 'o> {
             function: function.map(|(name, _)| name.to_owned()),
             offset: function.map(|(_, start)| wave.pc().wrapping_sub(start)),
             frames: wave.frames(innermost.address),
+            assertion: assertion(&calls),
             instructions: None,
             pc_is_exact: cause.map(Cause::is_exact),
             culprits: culprits.iter().map(|culprit| culprit_row(wave, culprit)).collect(),
             culprits_are_complete: cause.map(|_| are_complete && !culprits.is_empty()),
-            stack: frames.collect(),
+            stack: calls,
             stack_end: stack.end().map(ToString::to_string),
             wave: wave.number(),
             lane: None,
@@ -180,6 +182,17 @@ fn function<'a>(frame: &gpuobj_fault::StackFrame<'a>) -> Option<(&'a str, u64)> 
     let located = frame.located?;
     let symbol = located.code?.function(frame.address - located.load_bias)?;
     Some((&symbol.name, located.load_bias + symbol.address))
+}
+
+/// The place that called the function by which HIP's headers report a failed `assert`.
+fn assertion(stack: &[StackFrame]) -> Option<Frame> {
+    let reports = |frame: &&Frame| {
+        let name = frame.function.as_deref().and_then(|name| name.split('(').next());
+        matches!(name, Some("__assert_fail" | "__assertfail"))
+    };
+    let mut frames = stack.iter().flat_map(|call| &call.frames);
+    frames.find(reports)?;
+    frames.next().cloned()
 }
 
 /// A frame's variables, where each of the kernel's parameters that has no value is given the launch's.

@@ -26,7 +26,7 @@ const GET_THE_KERNEL: &str = "To learn which kernel it was, run it with AMD_SERI
 #[non_exhaustive]
 pub struct Message {
     /// `runtime_memory_fault`, `hip_memory_fault`, `queue_error`, `hardware_exception`,
-    /// `driver_page_fault` or `assertion`.
+    /// `driver_page_fault`, `assertion` or `launch`.
     pub kind: &'static str,
     /// What it says, in a sentence.
     pub summary: &'static str,

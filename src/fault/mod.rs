@@ -31,7 +31,25 @@ pub use self::messages::{Field, Message};
 pub use self::options::Options;
 pub use self::rows::{CodeObject, Culprit, Group, Instruction, LaneAddress, StackFrame, Variable};
 use crate::pasted::Lines;
-use crate::{Error, Opener, Result};
+use crate::{Error, ErrorKind, Opener, Result};
+
+/// What people give in place of a log, by its first bytes. Read as text, each would seem to hold no
+/// fault.
+const NOT_LOGS: [(&[u8], &str); 7] = [
+    (
+        b"\x7fELF",
+        "this is an ELF file and not a log; give a core dump to `gpuobj core`, and a program after its log",
+    ),
+    (b"\x1f\x8b", "this is compressed with gzip; decompress it first"),
+    (
+        b"\x28\xb5\x2f\xfd",
+        "this is compressed with zstd; decompress it first, or give a core dump to `gpuobj core`",
+    ),
+    (b"\xfd7zX", "this is compressed with xz; decompress it first"),
+    (b"PK\x03\x04", "this is a zip archive; take the log out of it first"),
+    (b"\xff\xfe", "this is UTF-16; convert it to UTF-8 first"),
+    (b"\xfe\xff", "this is UTF-16; convert it to UTF-8 first"),
+];
 
 /// What a log says of a fault.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -71,8 +89,13 @@ impl Opener {
     }
 
     /// Reads a log from anywhere. Memory follows the number of waves, and not the log's size.
-    pub fn fault_in(&self, log: impl Read, options: &Options) -> Result<Report> {
+    pub fn fault_in(&self, mut log: impl Read, options: &Options) -> Result<Report> {
         options.check()?;
+        let mut start = Vec::new();
+        log.by_ref().take(4).read_to_end(&mut start)?;
+        if let Some((_, cause)) = NOT_LOGS.iter().find(|(magic, _)| start.starts_with(magic)) {
+            return Err(Error::new(ErrorKind::Unsupported, cause));
+        }
         let opened = typed_arena::Arena::new();
         let mut waves = LoggedWaves::new(&opened, options, self.reporter());
         let mut messages = Messages::default();
@@ -84,7 +107,7 @@ impl Opener {
             }
         };
         let mut reader = Reader::default();
-        let mut lines = Lines::new("the log", log);
+        let mut lines = Lines::new("the log", start.as_slice().chain(log));
         while let Some(line) = lines.next_line()? {
             reader.line(&line.text).try_for_each(&mut take)?;
         }

@@ -28,6 +28,8 @@ pub struct Group {
     /// The source of the instruction that they are at, innermost first. After a trap that is the
     /// trap, which lies before the pc.
     pub frames: Vec<Frame>,
+    /// The `assert` that failed, if they are in the function that reports one.
+    pub assertion: Option<Frame>,
     /// The instructions around the pc, for the first groups.
     pub instructions: Option<Vec<Instruction>>,
     /// Whether the pc tells which instruction stopped them. `None` if nothing did.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use gpuobj_object::{AmdObject, CodeObject};
-use serde_json::{Value, json};
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 use testkit::{RunExt, TempDir, tempdir};
 
@@ -266,7 +266,10 @@ fn core_disasm_and_decode_agree_on_code_that_picks_a_high_half() {
 
     let bytes: Vec<_> =
         object.bytes_at(code).unwrap().iter().map(|it| format!("{it:02x}")).collect();
-    assert_eq!(texts(&json(gpuobj("decode").args(["--target", "gfx1201"]).args(bytes))), in_core);
+    assert_eq!(
+        texts(&json(gpuobj("decode").args(["--target", "gfx1201", "--true16"]).args(bytes))),
+        in_core
+    );
     let listing = gpuobj("disasm").arg(&file).text();
     in_core.iter().for_each(|text| assert_has(&listing, &[text.as_str().unwrap()]));
 }

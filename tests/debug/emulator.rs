@@ -4,6 +4,7 @@
 //! them. Every other instruction writes random bits, so each seed takes other paths with other lanes.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use gpuobj_debug::code::{Code, Located};
 use gpuobj_debug::{AddressSpace, StopReasons};
@@ -54,7 +55,7 @@ impl<'a> Emulator<'a> {
         let insts = program.routines().iter().flat_map(|it| program.function(it.id).insts());
         let mut random = fastrand::Rng::with_seed(seed);
         let words = |index: usize| {
-            let is_used = index % 1024 < 96;
+            let is_used = index % 1024 < 256;
             let count = if index < RegisterId::SCALAR.start && is_used { lanes } else { 1 };
             (0..count).map(|_| random.u32(..)).collect()
         };
@@ -73,6 +74,25 @@ impl<'a> Emulator<'a> {
 
     pub fn instruction(&self) -> Instruction {
         self.instructions[&self.pc]
+    }
+
+    /// The debug agent's block for the wave, once it has taken the trap that it is at.
+    pub fn as_trapped_in_log(&self, file: &Path) -> String {
+        let pc = LOAD_BIAS + self.pc + 4;
+        let mut log = format!("wave_1: pc={pc:#x} (stopped, reason: ASSERT_TRAP)\n\n");
+        for register in (0..106).map(RegisterId::scalar) {
+            log += &format!("  {register}: {:08x}\n", self.registers.get(register, 0));
+        }
+        for register in (0..64).map(RegisterId::vector) {
+            let lane = |lane| format!(" [{lane}] {:08x}", self.registers.get(register, lane));
+            log += &format!("  {register}:{}\n", String::from_iter((0..self.lanes).map(lane)));
+        }
+        log + &format!(
+            "  exec: {:016x}\n\n  code object: file://{}\n  loaded at: [{LOAD_BIAS:#x}-{:#x}]\n",
+            self.mask(RegisterId::EXEC_LO),
+            file.display(),
+            LOAD_BIAS + 0x10_0000
+        )
     }
 
     fn mask(&self, low: RegisterId) -> u64 {
@@ -165,6 +185,11 @@ impl<'a> Emulator<'a> {
                     + u64::from(carry);
                 self.set_scalars(result().chain([RegisterId::SCC]), sum);
             }
+            (_, ["s", .., "wrexec", _]) => {
+                let mask = logic(&words, input(1, 0), exec).unwrap();
+                self.set_scalars(result(), mask);
+                self.set_exec(mask);
+            }
             (_, ["s", .., "saveexec", _]) => {
                 self.set_scalars(result(), exec);
                 self.set_exec(logic(&words, input(1, 0), exec).unwrap());
@@ -179,10 +204,30 @@ impl<'a> Emulator<'a> {
                 self.registers.0[access(0).unwrap().first.index()][input(2, 0) as usize] =
                     input(1, 0) as u32;
             }
+            (_, ["v", "readfirstlane", _]) => {
+                self.set_scalars(result(), input(1, active.first().copied().unwrap_or(0)));
+            }
             (_, ["v", "readlane", _]) => self.set_scalars(result(), input(1, input(2, 0) as u32)),
             (_, ["v", "mov", "b32", "e32"] | ["v", "accvgpr", ..]) => {
                 let lanes = &mut self.registers.0[access(0).unwrap().first.index()];
                 active.iter().for_each(|&lane| lanes[lane as usize] = input(1, lane) as u32);
+            }
+            (_, ["v", "mov", "b64", _]) => {
+                for (register, shift) in result().zip([0, 32]) {
+                    let lanes = &mut self.registers.0[register.index()];
+                    active
+                        .iter()
+                        .for_each(|&it| lanes[it as usize] = (input(1, it) >> shift) as u32);
+                }
+            }
+            (_, ["v", "dual", ..]) => {
+                self.scramble(effects.accesses(), mnemonic, exec);
+                let text = instruction.to_string();
+                let halves = text.split(" :: ").zip([0, operands.len() as u8 - 2]);
+                for (_, place) in halves.filter(|(half, _)| half.starts_with("v_dual_mov_b32")) {
+                    let lanes = &mut self.registers.0[access(place).unwrap().first.index()];
+                    active.iter().for_each(|&it| lanes[it as usize] = input(place + 1, it) as u32);
+                }
             }
             _ if let Some(memory) = effects.memory()
                 && matches!(memory.space, Space::Scratch | Space::Buffer)

@@ -4,7 +4,6 @@ use std::fs;
 
 use gpuobj::Opener;
 use gpuobj::fault::{Options, Report};
-use serde_json::json;
 use testkit::{RunExt, tempdir};
 
 use crate::dumps::{sample, stack_lines};
@@ -83,6 +82,9 @@ fn wrapping_prefixes_and_crlf_change_nothing() {
         let timed =
             prefixed(&log, |n| format!("2026-03-01 12:00:{:02}.{:03} 7: ", n % 60, n % 999));
         let mut forms = vec![log.replace('\n', "\r\n"), rank(&log), timed];
+        forms.push(log.lines().map(|line| format!("\x1b[1;31m{line}\x1b[0m\n")).collect());
+        forms.push(format!("\u{feff}{}", &log[log.find("wave_").unwrap()..]));
+        forms.push(log.replace("    loaded at", "Epoch 3 of 9\n    loaded at"));
         for width in [61, 80, 100, 132] {
             forms.extend([
                 wrapped(&log, width),
@@ -157,4 +159,78 @@ fn a_log_with_no_fault_says_so() {
     let (status, _, errors) = run(gpuobj("fault").arg(sample("stack.hip")));
     assert_eq!(status, 2);
     assert_has(&errors, &["no GPU fault in this log"]);
+}
+
+/// The shape that users' reports have: the launch comes before the error, and only may have a name.
+#[test]
+fn each_launch_keeps_its_own_kernel_and_packet() {
+    let failure = |name: &str, size: u32| {
+        format!(
+            "{name}VGPU=0x5601 SWq=0x7e13, HWq=0x7e14, id=1\n\
+             \tgrid=[{size}, 1, 1], workgroup=[64, 1, 1]\n\
+             \tkernel_obj=0x7e12d0004940, kernarg_address=0x0x7e12f0000000\n\
+             :0:rocdevice.cpp :3100: 817 us:  Callback: Queue 0x7e14 aborting with error : \
+             HSA_STATUS_ERROR_EXCEPTION: an exception. code: 0x1016\n"
+        )
+    };
+    let long = format!("_Z{0}{1}v", 120, "k".repeat(120));
+    let log = failure("Kernel Name: _Z4blurv\n", 1)
+        + &failure("", 2)
+        + &failure(&format!("Kernel Name: {long}\n"), 3);
+    for log in [wrapped(&log, 80), prefixed(&log, |_| "[rank3]: ".into()), log] {
+        let messages = read(&log).messages;
+        let facts = messages.iter().map(|it| json!([it.kernel, it.fields[0].value, it.count]));
+        let expected = [
+            json!(["_Z4blurv", "1 x 1 x 1", 1]),
+            json!([null, "HSA_STATUS_ERROR_EXCEPTION", 3]),
+            json!([null, "2 x 1 x 1", 1]),
+            json!([long, "3 x 1 x 1", 1]),
+        ];
+        assert_eq!(facts.collect::<Vec<_>>(), expected, "{log}");
+    }
+}
+
+#[test]
+fn older_and_rarer_messages_are_read_and_a_status_that_was_unreadable_is_not_decoded() {
+    let driver = |status| {
+        format!(
+            "amdgpu 0000:0b:00.0: [gfxhub0] retry page fault (src_id:0 ring:0 vmid:8 pasid:1)\n\
+             amdgpu 0000:0b:00.0:   at page 0x00007e11c4a00000 from 27\n\
+             amdgpu 0000:0b:00.0: VM_L2_PROTECTION_FAULT_STATUS:{status}\n\
+             amdgpu 0000:0b:00.0:   Faulty UTCL2 client ID: CB (0x0)"
+        )
+    };
+    let cases = [
+        (&*driver("0xFFFFFFFF"), "0000:0b:00.0|0x7e11c4a00000|0xffffffff"),
+        (&driver("0x00000000"), "0000:0b:00.0|0x7e11c4a00000|0x00000000"),
+        ("Device::callbackQueue aborting with status: 0x100f", "HSA_STATUS_ERROR_INVALID_ISA"),
+        (
+            "Queue at 0x7e13 inactivated due to async error:\n\tHSA_STATUS_ERROR_MEMORY_FAULT: x",
+            "HSA_STATUS_ERROR_MEMORY_FAULT",
+        ),
+        (
+            "System event (HSA_AMD_GPU_MEMORY_FAULT_EVENT: write access to a read-only page)\n\
+             Faulting page: 0x7e11c4a00000\nabort",
+            "0x7e11c4a00000|Write access to a read-only page",
+        ),
+    ];
+    for (log, expected) in cases {
+        let [message] = &read(log).messages[..] else { panic!("{log}") };
+        let values: Vec<_> = message.fields.iter().map(|field| &*field.value).collect();
+        assert_eq!(values.join("|"), expected);
+    }
+}
+
+#[test]
+fn words_that_other_programs_print_too_are_no_fault() {
+    assert!(read("Kernel Name: blur\nDuration: 3 ms\nbroker: Queue error, retrying\n").is_empty());
+}
+
+#[test]
+fn a_file_that_is_not_text_is_named_and_not_called_free_of_faults() {
+    for (file, cause) in [("clang22-O0.hsaco", "an ELF file"), ("host.core.zst", "with zstd")] {
+        let (status, _, errors) = run(gpuobj("fault").arg(sample(file)));
+        assert_eq!(status, 2);
+        assert_has(&errors, &[file, cause]);
+    }
 }

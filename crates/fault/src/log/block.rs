@@ -250,8 +250,8 @@ impl LoggedWave {
 /// The URI that a text begins with. It has no spaces, and may end with its size.
 fn uri(text: &str) -> Option<String> {
     let text = text.split_ascii_whitespace().next()?;
-    let rest =
-        after(text, "size=").map_or("", |size| take(size, |c| c.is_ascii_hexdigit() || c == 'x').1);
+    let size = after(text, "size=").and_then(|size| hexadecimal(size).or_else(|| decimal(size)));
+    let rest = size.map_or("", |(_, rest)| rest);
     Some(text[..text.len() - rest.len()].to_owned())
 }
 

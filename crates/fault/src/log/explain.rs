@@ -21,25 +21,39 @@ pub enum Origin {
     DriverFault,
     /// Device code, about an assertion.
     Assertion,
+    /// HIP, about the launch that a queue was at when it failed. It comes before the error itself.
+    Launch,
 }
 
-const MARKS: [(&str, Origin); 7] = [
+/// The first line of HIP's account of a launch, and the one that is first if it knows no name.
+const KERNEL_NAME: &str = "Kernel Name:";
+pub(super) const QUEUE_IDENTITY: &str = "VGPU=0x";
+
+const MARKS: [(&str, Origin); 15] = [
     ("access fault by GPU", Origin::RuntimeFault),
+    ("access fault at GPU", Origin::RuntimeFault),
+    ("event (HSA_AMD_GPU_MEMORY_FAULT", Origin::RuntimeFault),
     ("Memory Fault Error", Origin::HipFault),
     ("aborting with error", Origin::QueueError),
+    ("aborting with status", Origin::QueueError),
+    ("due to async error", Origin::QueueError),
+    ("Received error in queue", Origin::QueueError),
     ("Queue error", Origin::QueueError),
     ("HW Exception by GPU", Origin::HardwareException),
     ("page fault (src_id", Origin::DriverFault),
+    ("GPU fault detected:", Origin::DriverFault),
     ("Device-side assertion", Origin::Assertion),
+    (KERNEL_NAME, Origin::Launch),
+    (QUEUE_IDENTITY, Origin::Launch),
 ];
 
 impl Origin {
-    /// The message that a line begins.
-    pub(super) fn of(line: &str) -> Option<Self> {
+    /// The message that a line begins, and where in the line its mark is.
+    pub(super) fn of(line: &str) -> Option<(Self, usize)> {
         static FINDERS: LazyLock<[Finder<'static>; MARKS.len()]> =
             LazyLock::new(|| MARKS.map(|(mark, _)| Finder::new(mark)));
-        let index = FINDERS.iter().position(|finder| finder.find(line.as_bytes()).is_some())?;
-        Some(MARKS[index].1)
+        let mut marks = FINDERS.iter().zip(MARKS);
+        marks.find_map(|(finder, (_, origin))| Some((origin, finder.find(line.as_bytes())?)))
     }
 
     /// The message whose mark was wrapped from the end of one line into the next.
@@ -65,6 +79,7 @@ impl Origin {
             Self::HardwareException => "hardware_exception",
             Self::DriverFault => "driver_page_fault",
             Self::Assertion => "assertion",
+            Self::Launch => "launch",
         }
     }
 
@@ -83,6 +98,7 @@ impl Origin {
                 "The kernel's driver reports that the GPU touched a page it may not touch"
             }
             Self::Assertion => "An assertion in GPU code failed",
+            Self::Launch => "HIP shows the launch that a queue was at when it failed",
         }
     }
 }
@@ -130,22 +146,36 @@ const REASONS: [(&str, &str); 7] = [
     ("Unknown", "the driver gave none, which usually means a page that is not mapped"),
 ];
 
-/// The runtime's statuses for a queue, after `HSA_STATUS_ERROR_`.
-const STATUSES: [(&str, &str); 8] = [
+/// The runtime's statuses for a queue: each one's name after `HSA_STATUS_ERROR_`, and its number.
+const STATUSES: [(&str, u64, &str); 8] = [
     (
         "MEMORY_APERTURE_VIOLATION",
+        0x29,
         "an address outside every range that the GPU can map: a wild pointer, or an overflow of the stack or LDS",
     ),
-    ("MEMORY_FAULT", "an access to a page that is not mapped, or not for that use"),
-    ("EXCEPTION", "a trap, such as a failed assert, abort() or __builtin_trap()"),
+    ("MEMORY_FAULT", 0x2b, "an access to a page that is not mapped, or not for that use"),
+    ("EXCEPTION", 0x1016, "a trap, such as a failed assert, abort() or __builtin_trap()"),
     (
         "ILLEGAL_INSTRUCTION",
+        0x2a,
         "bytes that are no instruction of this GPU: a wild jump, or code for another GPU",
     ),
-    ("INVALID_ISA", "the kernel needs more registers than this GPU has, or is for another GPU"),
-    ("OUT_OF_RESOURCES", "too little memory is left, often for the kernel's scratch memory"),
-    ("INVALID_ALLOCATION", "the launch asks for more LDS or scratch memory than there can be"),
-    ("INVALID_PACKET_FORMAT", "the launch's packet is malformed, or has been overwritten"),
+    (
+        "INVALID_ISA",
+        0x100f,
+        "the kernel needs more registers than this GPU has, or is for another GPU",
+    ),
+    (
+        "OUT_OF_RESOURCES",
+        0x1008,
+        "too little memory is left, often for the kernel's scratch memory",
+    ),
+    (
+        "INVALID_ALLOCATION",
+        0x1003,
+        "the launch asks for more LDS or scratch memory than there can be",
+    ),
+    ("INVALID_PACKET_FORMAT", 0x1009, "the launch's packet is malformed, or has been overwritten"),
 ];
 
 /// The parts of the GPU that make accesses, by the start of the driver's name for each.
@@ -163,9 +193,10 @@ impl Message {
         let mut message = Self { origin, line, address: None, kernel: None, fields: Vec::new() };
         let squeezed = squeeze(text);
         match origin {
-            Origin::RuntimeFault => message.read_runtime_fault(&squeezed),
+            Origin::RuntimeFault => message.read_runtime_fault(text, &squeezed),
             Origin::HipFault => message.read_hip_fault(text, &squeezed),
             Origin::QueueError => message.read_queue_error(text, &squeezed),
+            Origin::Launch => message.read_launch(text, &squeezed),
             Origin::HardwareException => {
                 message.add_gpu(&squeezed);
                 let reason = between(text, "reason :", "\n").map(str::trim);
@@ -183,6 +214,16 @@ impl Message {
             }
         }
         message
+    }
+
+    /// Whether it is more than a few words that any program might print. Profilers name kernels too.
+    pub(super) fn tells_of_fault(&self, follows_fault: bool) -> bool {
+        let has = |name| self.fields.iter().any(|field| field.name == name);
+        match self.origin {
+            Origin::QueueError => has("status"),
+            Origin::Launch => has("kernel_object") || follows_fault && self.kernel.is_some(),
+            _ => true,
+        }
     }
 
     fn add(
@@ -204,8 +245,8 @@ impl Message {
         self.add(name, after(text, key).and_then(decimal).map(|(number, _)| number), meaning);
     }
 
-    fn add_address(&mut self, text: Option<&str>) {
-        self.address = text.and_then(address);
+    fn add_address(&mut self, address: Option<u64>) {
+        self.address = address;
         let meaning = match self.address {
             Some(..0x10000) => "at or near 0, so the pointer was null",
             _ => "the start of the page, and not the byte that was touched",
@@ -216,27 +257,31 @@ impl Message {
     fn add_gpu(&mut self, text: &str) {
         let meaning = "a folder in /sys/class/kfd/kfd/topology/nodes, where the CPUs come first";
         self.add_number("node", text, "byGPUnode-", Some(meaning));
+        self.add_number("node", text, "atGPUNode:", Some(meaning));
         self.add_number("gpu", text, "byGPU", None);
     }
 
-    fn read_runtime_fault(&mut self, text: &str) {
-        self.add_gpu(text);
-        self.add_address(between(text, "address", "."));
-        let reasons = after(text, "Reason").unwrap_or_default().trim_start_matches(['s', ':']);
-        let mut rest = reasons;
-        while let Some((reason, meaning)) =
-            REASONS.iter().find(|row| rest.starts_with(&squeeze(row.0)))
+    fn read_runtime_fault(&mut self, text: &str, squeezed: &str) {
+        self.add_gpu(squeezed);
+        let page = after(text, "Faulting page: ").and_then(hexadecimal).map(|(page, _)| page);
+        self.add_address(page.or_else(|| address(between(squeezed, "address", ".")?)));
+        let reasons = after(squeezed, "FAULT_EVENT").or_else(|| after(squeezed, "Reason"));
+        let reasons = reasons.unwrap_or_default().to_ascii_lowercase();
+        let mut rest = reasons.split_once(':').map_or("", |(_, reasons)| reasons);
+        while let Some((after, (reason, meaning))) = REASONS
+            .iter()
+            .find_map(|row| Some((rest.strip_prefix(&squeeze(row.0).to_ascii_lowercase())?, row)))
         {
             self.add("reason", Some(reason), Some(meaning));
-            rest = rest[squeeze(reason).len()..].trim_start_matches(',');
+            rest = after.trim_start_matches(',');
         }
     }
 
     fn read_hip_fault(&mut self, text: &str, squeezed: &str) {
         self.add("host", between(squeezed, "[host:", ","), None);
         self.add_number("gpu", squeezed, "GPUindex:", Some("HIP's device number"));
-        let address = after(squeezed, "faultingaddr:").and_then(|rest| rest.split_once([',', ']']));
-        self.add_address(address.map(|(address, _)| address));
+        let page = after(squeezed, "faultingaddr:").and_then(|rest| rest.split_once([',', ']']));
+        self.add_address(page.and_then(|(page, _)| address(page)));
         self.add_kernel(text);
     }
 
@@ -245,19 +290,38 @@ impl Message {
         let lines: Vec<_> = text.lines().map(str::trim_ascii_end).collect();
         let last = lines.iter().position(|line| line.ends_with(']')).unwrap_or(0);
         let joined = text.lines().take(last + 1).collect::<String>();
-        let in_brackets = after(&joined, "kernel:").and_then(|name| name.trim().strip_suffix(']'));
-        let name = in_brackets.or_else(|| between(text, "Kernel Name:", "\n")).map(str::trim);
-        self.kernel = name.filter(|name| !name.is_empty()).map(str::to_owned);
+        self.set_kernel(after(&joined, "kernel:").and_then(|name| name.trim().strip_suffix(']')));
+    }
+
+    fn set_kernel(&mut self, name: Option<&str>) {
+        let is_name = |name: &&str| !["", "<unknown>"].contains(name);
+        self.kernel = name.map(str::trim).filter(is_name).map(str::to_owned);
     }
 
     fn read_queue_error(&mut self, text: &str, squeezed: &str) {
         const STATUS: &str = "HSA_STATUS_ERROR_";
-        if let Some(rest) = after(squeezed, STATUS) {
-            let known = STATUSES.iter().find(|(name, _)| rest.starts_with(name));
-            let (spelled, _) = take(rest, |c| c.is_ascii_uppercase() || c == '_');
-            let name = known.map_or(spelled, |(name, _)| name);
-            self.add("status", Some(format!("{STATUS}{name}")), known.map(|&(_, meaning)| meaning));
-        }
+        let named = after(squeezed, STATUS);
+        let numbered = after(text, "with status: ").and_then(hexadecimal).map(|(number, _)| number);
+        let known = STATUSES.iter().find(|&&(name, number, _)| {
+            named.is_some_and(|rest| rest.starts_with(name)) || numbered == Some(number)
+        });
+        let spelled = named.map(|rest| take(rest, |c| c.is_ascii_uppercase() || c == '_').0);
+        let name = known.map(|&(name, ..)| name).or(spelled).map(|name| format!("{STATUS}{name}"));
+        let status = name.or(numbered.map(|number| format!("{number:#x}")));
+        self.add("status", status, known.map(|&(.., meaning)| meaning));
+        self.add_packet(squeezed);
+        self.add_kernel(text);
+    }
+
+    fn read_launch(&mut self, text: &str, squeezed: &str) {
+        // A mangled name has no spaces, so the lines of one that is wrapped have none.
+        let wrapped = between(text, KERNEL_NAME, QUEUE_IDENTITY).map(|it| it.replace('\n', ""));
+        let mangled = wrapped.as_deref().filter(|name| !name.trim().contains(' '));
+        self.set_kernel(mangled.or_else(|| between(text, KERNEL_NAME, "\n")));
+        self.add_packet(squeezed);
+    }
+
+    fn add_packet(&mut self, squeezed: &str) {
         let list = |key| between(squeezed, key, "]").map(|sizes| sizes.replace(',', " x "));
         self.add("grid", list("grid=["), Some("work-items, and not workgroups"));
         self.add("workgroup", list("workgroup=["), None);
@@ -266,7 +330,6 @@ impl Message {
         let descriptor = between(squeezed, "kernel_obj=", ",").and_then(address);
         let meaning = "where the kernel's descriptor was loaded";
         self.add("kernel_object", descriptor.map(|it| format!("{it:#x}")), Some(meaning));
-        self.add_kernel(text);
     }
 
     fn read_driver_fault(&mut self, text: &str, squeezed: &str) {
@@ -275,16 +338,25 @@ impl Message {
         let process = between(text, "rocess ", " pid").filter(|name| !name.trim().is_empty());
         self.add("process", process.filter(|name| !name.contains('\n')), None);
         self.add_number("pid", squeezed, "pid", None);
-        self.add_address(between(squeezed, "startingataddress", "from"));
+        let page = between(squeezed, "startingataddress", "from");
+        self.add_address(page.or_else(|| between(squeezed, "atpage", "from")).and_then(address));
+
+        // The driver prints all eight digits. Where it could not read the register, they are all
+        // zeros or all ones, and so are the fields that it takes from them.
+        let digits =
+            after(squeezed, "FAULT_STATUS:").and_then(|rest| rest.get(.."0x00000000".len()));
+        let status = digits.and_then(address);
+        if let Some(status @ (0 | 0xffff_ffff)) = status {
+            let meaning = "the driver could not read it, so the kind of access is not known";
+            return self.add("status", Some(format!("{status:#010x}")), Some(meaning));
+        }
         if let Some(rest) = after(squeezed, "clientID:") {
             let known = CLIENTS.iter().find(|(name, _)| rest.starts_with(name));
             let name = rest.split_once("(0x").map(|(name, _)| name.replace('(', " ("));
             self.add("client", name, known.map(|&(_, meaning)| meaning));
         }
-        // The driver prints all eight digits, and 0 where it could not read the register.
-        let digits =
-            after(squeezed, "FAULT_STATUS:").and_then(|rest| rest.get(.."0x00000000".len()));
-        let Some((status @ 1.., "")) = digits.and_then(hexadecimal) else { return };
+        // Processors before gfx9 have another layout, and another first line.
+        let Some(status) = status.filter(|_| squeezed.contains("(src_id")) else { return };
         let field = |low: u32, high: u32| status >> low & ((1 << (high - low + 1)) - 1);
         self.add("status", Some(format!("{status:#010x}")), None);
         self.add("access", Some(if field(18, 18) == 1 { "write" } else { "read" }), None);

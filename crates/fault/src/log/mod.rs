@@ -11,6 +11,7 @@ mod scan;
 
 use self::block::Part;
 pub use self::block::{LoggedInstruction, LoggedWave, WaveInLog};
+use self::explain::QUEUE_IDENTITY;
 pub use self::explain::{Field, Message, Origin};
 use self::prefix::Prefix;
 
@@ -21,6 +22,7 @@ pub const MOST_PROCESSES: usize = 64;
 /// How many messages can be printed at the same time, and how many lines one can take.
 const MOST_OPEN_MESSAGES: usize = 8;
 const MOST_MESSAGE_LINES: u64 = 32;
+const BYTE_ORDER_MARK: char = '\u{feff}';
 
 /// Something that a log has said in full.
 #[derive(Clone, Debug)]
@@ -70,7 +72,10 @@ impl Block {
 struct OpenMessage {
     origin: Origin,
     line_number: u64,
-    first_line: String,
+    /// Its first line up to the words that mark it, which holds its prefix.
+    lead: String,
+    /// Whether it began a few lines after a message about a fault.
+    follows_fault: bool,
     /// Its lines without their prefixes, each ended by a line feed.
     text: String,
 }
@@ -93,17 +98,17 @@ impl Reader {
     pub fn line(&mut self, line: &str) -> impl Iterator<Item = Record> {
         self.line_number += 1;
         let line = &line[..line.floor_char_boundary(MOST_LINE_BYTES)];
-        self.previous = self.read(line);
+        self.previous = self.read(&scan::without_colours(line.trim_start_matches(BYTE_ORDER_MARK)));
         let is_old = |open: &OpenMessage| open.line_number + MOST_MESSAGE_LINES < self.line_number;
         if self.messages.len() > MOST_OPEN_MESSAGES || self.messages.first().is_some_and(is_old) {
-            self.records.push(self.messages.remove(0).finish());
+            self.records.extend(self.messages.remove(0).finish());
         }
         self.records.drain(..)
     }
 
     /// The records that the end of the log completes.
     pub fn finish(self) -> impl Iterator<Item = Record> {
-        let messages = self.messages.into_iter().map(OpenMessage::finish);
+        let messages = self.messages.into_iter().filter_map(OpenMessage::finish);
         messages.chain(self.blocks.into_iter().map(Block::finish))
     }
 
@@ -121,8 +126,8 @@ impl Reader {
         if let Some(start) = block::header_start(line) {
             return Some(self.begin_block(Prefix::new(&line[..start]), &line[start..]));
         }
-        if let Some(origin) = Origin::of(line) {
-            self.begin_message(origin, line, format!("{line}\n"));
+        if let Some((origin, mark)) = Origin::of(line).filter(|_| !self.continues_launch(line)) {
+            self.begin_message(origin, &line[..mark], format!("{line}\n"));
             return None;
         }
         if let Some((index, rest)) = owner {
@@ -159,36 +164,56 @@ impl Reader {
             self.records.push(self.blocks.remove(index).finish());
         }
         // What a process said before its waves is complete, and may bear on them.
-        self.records.extend(self.messages.drain(..).map(OpenMessage::finish));
+        self.records.extend(self.messages.drain(..).filter_map(OpenMessage::finish));
         let mut wave = LoggedWave::default();
         wave.process.clone_from(&prefix.key);
         self.blocks.push(Block { prefix, wave, part: Some(Part::Header), text: header.to_owned() });
         self.blocks.len() - 1
     }
 
-    fn begin_message(&mut self, origin: Origin, first_line: &str, text: String) {
-        let first_line = first_line.to_owned();
-        self.messages.push(OpenMessage { origin, line_number: self.line_number, first_line, text });
+    fn begin_message(&mut self, origin: Origin, lead: &str, text: String) {
+        self.messages.push(OpenMessage {
+            origin,
+            line_number: self.line_number,
+            lead: lead.to_owned(),
+            follows_fault: self.messages.last().is_some_and(|last| last.origin != Origin::Launch),
+            text,
+        });
+    }
+
+    /// The index of the message that a line would add to, and the bytes of their common prefix.
+    fn nearest_message(&self, line: &str) -> Option<(usize, usize)> {
+        let shared = self.messages.iter().map(|open| prefix::shared(&open.lead, line));
+        shared.enumerate().max_by_key(|&(_, shared)| shared)
+    }
+
+    /// Whether a line describes the queue of the kernel that was just named.
+    fn continues_launch(&self, line: &str) -> bool {
+        let lacks_queue = |(index, _)| {
+            let OpenMessage { origin, text, .. } = &self.messages[index];
+            *origin == Origin::Launch && !text.contains(QUEUE_IDENTITY)
+        };
+        line.contains(QUEUE_IDENTITY) && self.nearest_message(line).is_some_and(lacks_queue)
     }
 
     /// A line that begins nothing: the rest of a message, the second half of its first line, or noise.
     fn read_other(&mut self, line: &str) {
-        let before = std::mem::take(&mut self.unknown_line);
+        let mut before = std::mem::take(&mut self.unknown_line);
         if let Some(origin) = Origin::across(&before, line) {
             let rest = &line[prefix::shared(&before, line)..];
             return self.begin_message(origin, &before, format!("{before}\n{rest}\n"));
         }
-        self.unknown_line = line.to_owned();
-        let open =
-            self.messages.iter_mut().map(|open| (prefix::shared(&open.first_line, line), open));
-        if let Some((shared, open)) = open.max_by_key(|(shared, _)| *shared) {
-            open.text.extend([&line[shared..], "\n"]);
+        line.clone_into(&mut before);
+        self.unknown_line = before;
+        if let Some((index, shared)) = self.nearest_message(line) {
+            self.messages[index].text.extend([&line[shared..], "\n"]);
         }
     }
 }
 
 impl OpenMessage {
-    fn finish(self) -> Record {
-        Record::Message(Message::read(self.origin, self.line_number, &self.text))
+    fn finish(self) -> Option<Record> {
+        let message = Message::read(self.origin, self.line_number, &self.text);
+        message.tells_of_fault(self.follows_fault).then_some(Record::Message(message))
     }
 }

@@ -1,5 +1,21 @@
 //! Picking values out of text that may have been wrapped anywhere.
 
+use std::borrow::Cow;
+
+/// The text without the sequences that colour it on a terminal, which loggers put around lines.
+pub fn without_colours(text: &str) -> Cow<'_, str> {
+    if memchr::memchr(0x1b, text.as_bytes()).is_none() {
+        return text.into();
+    }
+    let mut pieces = text.split("\x1b[");
+    let first = pieces.next();
+    let rest = pieces.map(|piece| {
+        let rest = take(piece, |c| c.is_ascii_digit() || c == ';').1;
+        rest.strip_prefix(['m', 'K']).unwrap_or(piece)
+    });
+    first.into_iter().chain(rest).collect()
+}
+
 /// The text without white space, which wrapping adds and takes away.
 pub fn squeeze(text: &str) -> String {
     text.split_ascii_whitespace().collect()

@@ -73,6 +73,8 @@ pub struct Site<'a> {
 pub struct Call {
     /// The callee, if the code shows it.
     pub target: Option<u64>,
+    /// The registers that it may change.
+    pub changed: Registers,
     /// What the caller relies on being kept during the call.
     pub surviving: Option<State>,
 }
@@ -151,10 +153,11 @@ impl<'a> Functions<'a> {
                 RETURN_ADDRESS.into_iter().for_each(|half| state.set_scalar(half, Value::Unknown));
                 state.clone()
             });
+            let changed = self.changed_by(target).unwrap_or(self.changed_by_convention);
             if let Some(surviving) = &mut surviving {
-                surviving.forget(&self.changed_by(target).unwrap_or(self.changed_by_convention));
+                surviving.forget(&changed);
             }
-            Call { target, surviving }
+            Call { target, changed, surviving }
         });
         let wave_lanes = function.wave_size().lanes();
         let rules = self.rules.row(address);
@@ -233,6 +236,10 @@ impl<'a> Functions<'a> {
                 continue;
             }
             for successor in block.successors().iter().map(|next| next.block.index()) {
+                // Without symbols, a tail call is a branch like any other.
+                let start = function.inst(function.blocks()[successor].insts.start);
+                reading.has_tail_call |= start.id != entry
+                    && self.entry_of(&function, start.address) == Some(start.address);
                 let has_news = match reading.states.get_mut(&successor) {
                     Some((known, _)) => known.join(&state),
                     None => reading.states.insert(successor, (state.clone(), banks)).is_none(),

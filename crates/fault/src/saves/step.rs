@@ -234,6 +234,10 @@ impl Step<'_> {
         match lanes {
             Lanes::All => vector = source.clone(),
             Lanes::Entry => vector.active = plain.active,
+            // No epilogue restores such a register, so this is an argument for a call in a branch.
+            Lanes::Some if matches!(plain.active, Value::Lane(own) if !is_callee_saved(own)) => {
+                vector.active = Value::Unknown;
+            }
             Lanes::Some => vector.active = restored(plain.active),
             Lanes::Other { of_entry: true } => vector.inactive = plain.inactive,
             Lanes::Other { of_entry: false } => {

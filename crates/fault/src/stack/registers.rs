@@ -3,7 +3,7 @@
 use gpuobj_debug::AddressSpace;
 use gpuobj_isa::RegisterId;
 
-use super::Stack;
+use super::{Stack, StackFrame};
 use crate::saves::Value;
 use crate::saves::convention::{EXEC, FRAME_POINTER, STACK_POINTER};
 use crate::wave::is_vector;
@@ -84,6 +84,18 @@ impl Word {
 }
 
 const UNCERTAIN: &str = "it depends on which lanes made a call, and that is not recorded";
+const OVERWRITTEN: &str = "its register may have been overwritten";
+
+impl StackFrame<'_> {
+    /// Whether a function that has left no frame may have written a cell. After a call through a
+    /// pointer, nothing shows whether there was such a function.
+    fn may_lose_unseen(&self, cell: Cell) -> bool {
+        let call = self.code.as_ref().and_then(|code| code.site.call.as_ref());
+        let call = call.filter(|call| self.hides_tail_call || call.target.is_none());
+        let is_spared = is_vector(cell.register) && self.active.has(cell.lane) == Some(false);
+        !is_spared && call.is_some_and(|call| call.changed.contains(cell.register))
+    }
+}
 
 impl Stack<'_, '_> {
     /// What a cell holds in the frame at `depth`, which may be the caller of the last.
@@ -117,7 +129,11 @@ impl Stack<'_, '_> {
     /// What a frame had in a register at its instruction, or why that is not known. `lane` counts
     /// for a vector register.
     pub fn register(&self, depth: usize, register: RegisterId, lane: u32) -> Result<u32, String> {
-        self.certain(depth, Cell::in_lane(register, lane))
+        let cell = Cell::in_lane(register, lane);
+        if self.frames[1..=depth].iter().any(|frame| frame.may_lose_unseen(cell)) {
+            return Err(OVERWRITTEN.into());
+        }
+        self.certain(depth, cell)
     }
 
     /// What a scalar register held when a frame was entered, if its code has kept that.
@@ -139,7 +155,7 @@ impl Stack<'_, '_> {
                     }
                     (Source::Scratch { lane, address }, _) => word.add(self.scratch(lane, address)),
                     (Source::Known(value), _) => word.add(Ok(value)),
-                    (Source::Lost, _) => word.add(Err("its register has been overwritten".into())),
+                    (Source::Lost, _) => word.add(Err(OVERWRITTEN.into())),
                 }
             }
             inner.dedup();

@@ -71,9 +71,12 @@ impl Stack<'_, '_> {
             Some(half) => (row.return_address, half as u64),
             None => (Register::of(cell.register, wave_size)?.dwarf()?, cell.lane.into()),
         };
+        // No rule should mean no change, but of several saves in one clause clang 23 describes only
+        // the last. So the code decides, where it could be read.
+        let rule = row.rule(number).or(site.state.is_none().then_some(Rule::Same))?;
         let source = |entry_exec: u64| {
             let machine = RuleMachine { entry_exec };
-            let place = match row.rule(number).unwrap_or(Rule::Same) {
+            let place = match rule {
                 Rule::Undefined => Place::Undefined,
                 Rule::Same => Place::Register { number, bit: 0 },
                 Rule::Register(number) => Place::Register { number, bit: 0 },

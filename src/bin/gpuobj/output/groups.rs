@@ -78,11 +78,14 @@ pub fn function_cell(group: &Group, loaded: &[CodeObject]) -> String {
 }
 
 pub fn source_cell(group: &Group) -> String {
-    group.frames.first().map(place).unwrap_or_default()
+    group.assertion.as_ref().or(group.frames.first()).map(place).unwrap_or_default()
 }
 
 /// Says where a group is, what stopped it, and how it came there.
 pub fn write_place(out: &mut impl Write, group: &Group, loaded: &[CodeObject]) -> io::Result<()> {
+    if let Some(frame) = group.assertion.as_ref().filter(|frame| frame.place.file.is_some()) {
+        write_fact(out, "assertion", &source(frame, true))?;
+    }
     for kernel in group.kernels.iter().filter(|&kernel| Some(kernel) != group.function.as_ref()) {
         write_fact(out, "kernel", &kernel_name(kernel))?;
     }
