@@ -35,7 +35,7 @@ use target_filter::TargetFilter;
 pub(crate) use vendor::Vendor;
 pub(crate) use visit::{OpenBundle, Pass, gather};
 
-use crate::launch::Launch;
+use crate::launch::{Launch, TritonSettings};
 use crate::{Error, ErrorKind, Reporter, Result};
 
 /// Files to ask questions of, and which of their targets and kernels the questions are about.
@@ -47,6 +47,7 @@ pub struct Input {
     targets: TargetFilter,
     kernels: KernelFilter,
     pub(crate) launch: Launch,
+    pub(crate) triton: Option<Arc<TritonSettings>>,
     opener: Opener,
     references: References,
 }

@@ -41,7 +41,7 @@ pub fn open(path: impl AsRef<Path>) -> Result<Input> {
 #[derive(Clone, Default)]
 pub struct Opener {
     reporter: Reporter,
-    maps_files: bool,
+    smallest_mapped: Option<u64>,
     pub(super) names: Arc<Names>,
 }
 
@@ -62,7 +62,14 @@ impl Opener {
     /// ends the process with `SIGBUS` if another one truncates a file that is in use.
     #[must_use]
     pub fn map_files(self, maps_files: bool) -> Self {
-        Self { maps_files, ..self }
+        self.map_files_from(maps_files.then_some(0))
+    }
+
+    /// Maps only the files that have at least this many bytes, or none.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn map_files_from(self, smallest_mapped: Option<u64>) -> Self {
+        Self { smallest_mapped, ..self }
     }
 
     /// Opens a file, a package, a folder, a runtime's `file://` URI, or `-` for standard input.
@@ -91,7 +98,7 @@ impl Opener {
     /// Opens one file, whatever it holds.
     #[doc(hidden)]
     pub fn source(&self, path: &Path) -> Result<Source> {
-        Source::open(path, self.maps_files)
+        Source::open(path, self.smallest_mapped)
     }
 
     #[doc(hidden)]
@@ -123,13 +130,26 @@ impl Opener {
             targets: Default::default(),
             kernels: Default::default(),
             launch: Default::default(),
+            triton: None,
             opener: self.clone(),
         }
     }
 }
 
+impl Input {
+    /// The same files and filters, for questions that have a sink of their own. It shares no lock
+    /// with this input.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn reporting_to(&self, sink: Arc<dyn Sink>) -> Self {
+        let opener = Opener::new().map_files_from(self.opener.smallest_mapped).sink(sink);
+        Self { opener, ..self.clone() }
+    }
+}
+
 impl fmt::Debug for Opener {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Opener").field("maps_files", &self.maps_files).finish_non_exhaustive()
+        let maps_files = self.smallest_mapped.is_some();
+        f.debug_struct("Opener").field("maps_files", &maps_files).finish_non_exhaustive()
     }
 }

@@ -57,17 +57,17 @@ impl Original {
 }
 
 impl Source {
-    pub(super) fn open(argument: &Path, maps: bool) -> Result<Self> {
+    pub(super) fn open(argument: &Path, smallest_mapped: Option<u64>) -> Result<Self> {
         let name = argument.to_string_lossy();
         let open = || {
             if name == "-" {
                 Self::from_stdin()
             } else if Uri::has_scheme(&name) {
                 let uri: Uri = name.parse()?;
-                let whole = Self::from_path(&name, &uri.path, maps)?;
+                let whole = Self::from_path(&name, &uri.path, smallest_mapped)?;
                 Ok(Self { container: whole.container.slice(uri.offset, uri.size)?, ..whole })
             } else {
-                Self::from_path(&name, argument, maps)
+                Self::from_path(&name, argument, smallest_mapped)
             }
         };
         open().map_err(|error| error.within(&name))
@@ -85,7 +85,9 @@ impl Source {
         Ok(Self { original, ..Self::from_bytes("-", bytes.into()) })
     }
 
-    fn from_path(name: &str, path: &Path, maps: bool) -> Result<Self> {
+    fn from_path(name: &str, path: &Path, smallest_mapped: Option<u64>) -> Result<Self> {
+        let is_at_least = |size| size == 0 || path.metadata().is_ok_and(|file| file.len() >= size);
+        let maps = smallest_mapped.is_some_and(is_at_least);
         let original = Original::of(path, maps);
         let container = if maps { Container::map(path) } else { Container::read(path) }?;
         Ok(Self { name: name.into(), container, member: None, whole: None, original })

@@ -9,8 +9,9 @@ use gpuobj_object::{CodeObject, Kernel};
 use gpuobj_target::{Processor, Usage};
 
 use dynamic_lds::DynamicLds;
+pub use triton::Settings as TritonSettings;
 
-use crate::{Input, Item, Result};
+use crate::{Error, Input, Item, Result};
 
 /// What is known of a launch.
 #[derive(Clone, Copy, Debug, Default)]
@@ -53,7 +54,7 @@ pub struct Launches<'a> {
     pub(crate) processor: Option<Processor>,
     /// What holds for every kernel.
     common: Launch,
-    triton: Option<triton::Settings>,
+    triton: Option<TritonSettings>,
     dynamic_lds: DynamicLds<'a>,
 }
 
@@ -73,6 +74,14 @@ impl Input {
         self
     }
 
+    /// Takes the launch from the JSON that Triton would leave beside the code object in its cache.
+    #[doc(hidden)]
+    pub fn triton_settings(mut self, json: &str) -> Result<Self> {
+        let settings = TritonSettings::parse(json).map_err(Error::invalid);
+        self.triton = Some(Arc::new(settings.map_err(|error| error.within(self.name()))?));
+        Ok(self)
+    }
+
     /// What the caller says wins over what the container or a file beside the code object does.
     pub(crate) fn launches<'a>(
         &'a self,
@@ -86,7 +95,10 @@ impl Input {
             target: item.target().map(Arc::from),
             processor: object.target_id().map(|target| target.processor()),
             common: self.launch.or(item.entry.launch().map(Launch::from).unwrap_or_default()),
-            triton: triton::beside(item, object, self.reporter()),
+            triton: match &self.triton {
+                Some(settings) => settings.given_for(item, object, self.reporter()),
+                None => triton::beside(item, object, self.reporter()),
+            },
             dynamic_lds: DynamicLds::new(object),
         })
     }

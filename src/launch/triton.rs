@@ -14,7 +14,7 @@ use crate::{Item, Reporter};
 /// Triton's files have about a kilobyte.
 const MOST_BYTES: u64 = 1 << 20;
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Settings {
     name: String,
     shared: u32,
@@ -24,7 +24,7 @@ pub struct Settings {
     target: Option<Target>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(untagged)]
 enum Target {
     /// AMD's `arch` is a processor's name, and NVIDIA's is a number.
@@ -51,11 +51,28 @@ fn read(path: &Path) -> Result<Settings, String> {
     if read.map_err(|error| error.to_string())? as u64 > MOST_BYTES {
         return Err(format!("it is larger than the limit of {} MiB", MOST_BYTES >> 20));
     }
-    let settings = serde_json::from_str(text.trim_start_matches('\u{feff}'));
-    settings.map_err(|error| format!("it is not Triton's JSON: {error}"))
+    Settings::parse(&text)
 }
 
 impl Settings {
+    pub fn parse(json: &str) -> Result<Self, String> {
+        let settings = serde_json::from_str(json.trim_start_matches('\u{feff}'));
+        settings.map_err(|error| format!("it is not Triton's JSON: {error}"))
+    }
+
+    /// Settings that the caller gave, unless they are for other code, which gets a warning.
+    pub fn given_for(
+        &self,
+        item: &Item,
+        object: &dyn CodeObject,
+        reporter: &Reporter,
+    ) -> Option<Self> {
+        let warn = |cause| {
+            reporter.warn(format_args!("{}: Triton's metadata is not used: {cause}", item.file));
+        };
+        self.clone().checked(item, object).map_err(warn).ok()
+    }
+
     fn checked(self, item: &Item, object: &dyn CodeObject) -> Result<Self, String> {
         if let Some(Target::Described { arch, .. }) = &self.target
             && let Some(arch) = arch.as_str().filter(|arch| !item.entry.is_for(arch))
