@@ -13,6 +13,7 @@ mod inspect;
 mod intel;
 mod lint;
 mod packages;
+mod python;
 mod symbolize;
 
 const GROUPS: &[(&str, fn())] = &[
@@ -30,6 +31,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("debug", debug::run),
     ("fault", fault::run),
     ("intel", intel::run),
+    ("python", python::run),
 ];
 
 fn main() {
