@@ -72,6 +72,7 @@ def test_kernels_show_as_a_table_that_says_what_it_leaves_out() -> None:
     assert len(page.lines) == 41
     assert f"the first 40 of {len(expected)} rows" in page.text
     assert f"the first 40 of {len(expected)} rows" in repr(kernels)
+    assert str(kernels).count("\ngfx") == len(expected)
 
 
 def test_an_occupancy_that_is_only_a_bound_is_marked() -> None:

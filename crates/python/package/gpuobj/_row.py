@@ -36,7 +36,8 @@ class Row(Mapping[str, Any]):
         return self._values[self._values[-1][name]]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._values[-1])
+        positions: dict[str, int] = self._values[-1]
+        return iter(positions)
 
     def __len__(self) -> int:
         return len(self._values) - 1
@@ -104,6 +105,11 @@ class Rows(list[R]):
         from . import _views
 
         return _views.table(self).text()
+
+    def __str__(self) -> str:
+        from . import _views
+
+        return _views.table(self, most_rows=None).text()
 
     def _repr_html_(self) -> str:
         from . import _views

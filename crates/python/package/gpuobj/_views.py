@@ -109,7 +109,7 @@ def _loops(rows: Sequence[Loop]) -> list[Column]:
     sources = [row.source for row in rows]
     opcodes = [Counter(row.mnemonics).most_common(COMMONEST_OPCODES) for row in rows]
     return [
-        *_fields(rows, "label", "depth", "instructions", "peak_vgprs"),
+        *_fields(rows, "label", "depth", "instructions", "peak_vectors"),
         *_nonzero(rows, "spill_stores", "spill_loads", "sgpr_spill_stores", "sgpr_spill_loads", colour=BAD),
         _words("commonest mnemonics", [[f"{count} {name}" for name, count in each] for each in opcodes]),
         _words("source", [lines and f"{lines.file}:{lines.first_line}-{lines.last_line}" for lines in sources]),
@@ -204,15 +204,15 @@ def _notes(shown: Sequence[Row]) -> list[str]:
     return [note for name, note in notes.items() if any(row.get(name) for row in shown)]
 
 
-def table(rows: Rows[Any]) -> Table:
+def table(rows: Rows[Any], most_rows: int | None = MOST_ROWS) -> Table:
     listed: list[Any] = list(rows)
     notes = [] if listed else ["no rows"]
     if listed and all(isinstance(row, Change) for row in listed):
         notes.append(", ".join(f"{count} {name}" for name, count in Counter(row.status for row in listed).items()))
         listed = [row for row in listed if row.status != "same"]
-    shown = listed[:MOST_ROWS]
+    shown = listed[:most_rows]
     if len(listed) > len(shown):
-        notes.append(f"These are the first {len(shown)} of {len(listed):,} rows. A slice shows others.")
+        notes.append(f"These are the first {len(shown)} of {len(listed):,} rows. A slice shows others, and print all.")
     warnings = [str(warning) for warning in rows.warnings[:MOST_WARNINGS]]
     if len(rows.warnings) > len(warnings):
         warnings.append(f"{len(rows.warnings) - len(warnings):,} more are in `warnings`.")
