@@ -43,6 +43,7 @@ mod output_file;
 pub mod pasted;
 pub mod prune;
 pub mod registers;
+pub mod report;
 mod sink;
 pub mod size;
 pub mod symbolize;

@@ -84,6 +84,14 @@ fn a_damaged_zebin_or_visa_blob() {
 }
 
 #[test]
+fn a_report_on_damaged_code() {
+    let commands = ["report input -o out/r.html", "report input --against intact -o out/r.html"];
+    damage_files(&saxpy_object(), &commands, 16);
+    damage_files(&sample("samples/saxpy.hipfb"), &commands[..1], 6);
+    damage_files(&sample("tests/samples/intel/call.zebin"), &commands, 4);
+}
+
+#[test]
 fn a_damaged_core_dump() {
     let commands = ["core input", "core input --all", "core input --wave 0 --registers --json"];
     for core in ["gfx942-wave64", "gfx1201-wave32"] {

@@ -59,7 +59,11 @@ fn the_readme_shows_real_output() {
 fn the_manual_shows_real_output_for_the_sample() {
     let mut count = 0;
     for entry in fs::read_dir(workspace().join("docs")).unwrap() {
-        let page = fs::read_to_string(entry.unwrap().path()).unwrap();
+        let path = entry.unwrap().path();
+        if path.extension().is_none_or(|extension| extension != "md") {
+            continue;
+        }
+        let page = fs::read_to_string(path).unwrap();
         for (command, shown) in examples(&page) {
             if command.contains(" samples/saxpy.hipfb") || command.starts_with("gpuobj decode") {
                 check(command, &shown);

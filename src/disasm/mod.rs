@@ -162,7 +162,7 @@ impl Input {
         Ok(symbolizer)
     }
 
-    fn warn_of_missing(&self, sources: &Sources) {
+    pub(crate) fn warn_of_missing(&self, sources: &Sources) {
         let missing = sources.missing();
         let Some((first, others)) = missing.split_first() else { return };
         let others = match others.len() {

@@ -117,6 +117,8 @@ impl Folder {
             let name = file.file_name().to_str().unwrap();
             let is_whole = if name.ends_with(".svg") {
                 fs::read(file.path()).unwrap().trim_ascii_end().ends_with(b"</svg>")
+            } else if name.ends_with(".html") {
+                fs::read(file.path()).unwrap().ends_with(b"}\n</script>\n")
             } else if line.starts_with("extract") {
                 String::from_utf8_lossy(stdout).contains(name)
             } else {

@@ -56,10 +56,11 @@ impl Sources {
 
     /// The text of a line, counted from 1, without the space around it.
     pub fn line(&self, path: &str, line: u32) -> Option<String> {
-        self.lines(path)?.get(line.checked_sub(1)? as usize).cloned()
+        Some(self.lines(path)?.get(line.checked_sub(1)? as usize)?.trim().replace('\t', " "))
     }
 
-    fn lines(&self, path: &str) -> Lines {
+    /// All of a file's lines as they are written, if it can be read.
+    pub fn lines(&self, path: &str) -> Option<Arc<[String]>> {
         let mut files = self.files();
         match files.get(path) {
             Some(lines) => lines.clone(),
@@ -80,6 +81,6 @@ impl Sources {
         // A compiler ends a line at a lone CR too.
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
         let lines = text.split_terminator(['\n', '\r']);
-        Some(lines.map(|line| line.trim().replace('\t', " ")).collect())
+        Some(lines.map(str::to_owned).collect())
     }
 }

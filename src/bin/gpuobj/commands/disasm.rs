@@ -48,7 +48,7 @@ pub struct Args {
     json: bool,
 }
 
-fn parse_source_map(text: &str) -> Result<(String, PathBuf)> {
+pub fn parse_source_map(text: &str) -> Result<(String, PathBuf)> {
     let (from, to) = text.split_once('=').context("give it as FROM=TO")?;
     Ok((from.to_owned(), to.into()))
 }

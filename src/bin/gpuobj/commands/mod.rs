@@ -20,6 +20,7 @@ mod metadata;
 mod prune;
 mod registers;
 mod replace;
+mod report;
 mod size;
 mod symbolize;
 mod symbols;
@@ -55,6 +56,7 @@ enum Command {
     Size(size::Args),
     Diff(diff::Args),
     Cfg(cfg::Args),
+    Report(report::Args),
     Prune(prune::Args),
     Bundle(bundle::Args),
     Replace(replace::Args),
@@ -90,6 +92,7 @@ impl Cli {
             Command::Size(args) => args.run(),
             Command::Diff(args) => args.run(),
             Command::Cfg(args) => args.run(),
+            Command::Report(args) => args.run(),
             Command::Prune(args) => args.run(),
             Command::Bundle(args) => args.run(),
             Command::Replace(args) => args.run(),
