@@ -66,14 +66,15 @@ pub(super) fn repeats(labels: &[String]) -> Vec<Vec<usize>> {
     positions.into_values().filter(|positions| positions.len() > 1).collect()
 }
 
-/// The last resort for labels that are still the same.
+/// The last resort for labels that are still the same. No number is given twice, since making room
+/// for it may cut off what told two labels apart.
 fn numbered(mut labels: Vec<String>, width: usize) -> Vec<String> {
-    for alike in repeats(&labels) {
-        for (index, number) in alike.into_iter().zip(1..) {
-            let number = format!(" #{number}");
-            labels[index] =
-                cut_end(&labels[index], width.saturating_sub(number.len())).into_owned() + &number;
-        }
+    let mut alike = repeats(&labels).concat();
+    alike.sort_unstable();
+    for (index, number) in alike.into_iter().zip(1..) {
+        let number = format!(" #{number}");
+        labels[index] =
+            cut_end(&labels[index], width.saturating_sub(number.len())).into_owned() + &number;
     }
     labels
 }

@@ -39,6 +39,20 @@ fn overloads_scopes_and_long_plain_names_stay_apart() {
     }
 }
 
+#[test]
+fn instances_that_differ_in_many_arguments_stay_apart_at_any_width() {
+    let types = ["f", "d", "i", "l"];
+    let pairs = types.iter().flat_map(|a| types.map(|b| format!("{a}{b}")));
+    let lists = pairs.clone().flat_map(|a| pairs.clone().map(move |b| format!("{a}{b}")));
+    let names = Vec::from_iter(lists.map(|list| format!("_Z19general_main_kernelI{list}Evv")));
+    let names = Vec::from_iter(names.iter().map(String::as_str));
+    for width in 8..50 {
+        let labels = fit_kernels(&names, width);
+        assert!(labels.iter().all(|label| width_of(label) <= width), "{labels:?}");
+        assert_eq!(HashSet::<_>::from_iter(&labels).len(), names.len(), "{labels:?}");
+    }
+}
+
 fn assert_distinct_at_80_columns(arguments: &str, count: usize) {
     let table = gpuobj(arguments).env("COLUMNS", "80").text();
     let mut lines = table.lines().take_while(|line| !line.is_empty());
