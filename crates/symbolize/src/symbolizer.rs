@@ -136,6 +136,17 @@ impl Symbolizer {
         self.debug_info()?.with_dependent(|_, info| info.line_rows(addresses))
     }
 
+    /// Adds the places of the inlined calls that lead to an instruction, innermost first. They are
+    /// those of [`Symbolizer::frames`] after the first, which is slower as it finds names too.
+    #[doc(hidden)]
+    pub fn add_call_sites<'a>(
+        &'a self,
+        address: u64,
+        sites: &mut Vec<Location<'a>>,
+    ) -> Result<(), Error> {
+        self.debug_info()?.with_dependent(|_, info| info.add_call_sites(address, sites))
+    }
+
     /// Fails if any unit's own entry is damaged, whichever addresses it describes.
     #[doc(hidden)]
     pub fn check_units(&self) -> Result<(), Error> {

@@ -312,9 +312,13 @@ impl EdgeKind {
     }
 }
 
+impl Label {
+    pub(crate) const PREFIX: &str = ".LBB";
+}
+
 impl fmt::Display for Label {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, ".LBB{}", self.0)
+        write!(f, "{}{}", Self::PREFIX, self.0)
     }
 }
 

@@ -11,11 +11,12 @@ use super::buffer::Buffer;
 use super::gauge::Gauge;
 use super::ordered::{self, Sink};
 use super::page::{DIM, INDENT, LABEL, Page};
+use super::plain_lines::list_plain;
 use crate::Error;
 use crate::cfg::Unit;
 use crate::liveness::Solver;
 use crate::model::{
-    BasicBlock, Function, Program, Reference, Role, data_directive, last_operand_start,
+    BasicBlock, Function, InstId, Program, Reference, Role, data_directive, last_operand_start,
 };
 use crate::waits::{Outstanding, Waits};
 
@@ -64,16 +65,33 @@ impl Lister<'_> {
         let mut waits = waits.iter().flat_map(Waits::awaited).peekable();
         let mut source = page.source_lines(routine);
         let mut formatter = Formatter::new();
+        let is_plain = gauge.is_none() && !page.listing.color && page.listing.source.is_none();
         for block in function.blocks() {
-            for inst in function.insts_in(block.insts) {
+            let mut rest = block.insts.indexes();
+            while !rest.is_empty() {
+                let id = InstId::new(rest.start);
                 sink.make_room();
                 let out = &mut sink.text;
-                while let Some(symbol) = symbols.next_if(|symbol| symbol.address <= inst.address) {
+                let address = function.address(id);
+                while let Some(symbol) = symbols.next_if(|symbol| symbol.address <= address) {
                     page.line(out, LABEL, &format!("{}:", demangle(&symbol.name)));
                 }
-                if inst.id == block.insts.start {
+                if id == block.insts.start {
                     self.list_label(block, out);
                 }
+                if is_plain {
+                    let symbol = symbols.peek().map_or(u64::MAX, |symbol| symbol.address);
+                    let reference =
+                        references.peek().map_or(u64::MAX, |r| function.address(r.inst));
+                    let end = block.addresses.end.min(symbol).min(reference);
+                    let listed = list_plain(function, &mut formatter, address..end, out);
+                    rest.start += listed;
+                    if listed > 0 {
+                        continue;
+                    }
+                }
+                rest.start += 1;
+                let inst = function.inst(id);
                 source.before(inst.address, out);
                 page.address(out, inst.address);
                 if let Some(gauge) = gauge {
@@ -130,7 +148,10 @@ impl Lister<'_> {
         if !self.function.is_labelled(block) {
             return;
         }
-        self.page.paint(out, LABEL, |out| write!(out, "{}:", block.id));
+        self.page.paint(out, LABEL, |out| {
+            out.push_label(block.id);
+            out.push(":");
+        });
         if let Some(headed) = self.function.loop_headed_by(block.id) {
             self.page.paint(out, LABEL, |out| write!(out, "  ; loop head, depth {}", headed.depth));
         }
@@ -146,9 +167,14 @@ impl Lister<'_> {
         out: &mut Buffer,
     ) {
         let page = self.page;
-        if reference.is_none() && !page.listing.color {
-            let length = formatter.write(instruction, out.room());
-            return out.advance(length);
+        let label = reference.filter(|it| it.role == Role::Branch).and_then(|it| it.block);
+        if !page.listing.color && (reference.is_none() || label.is_some()) {
+            let room = out.room();
+            let length = formatter.write(instruction, room);
+            let Some(label) = label else { return out.advance(length) };
+            let length = last_operand_start(&room[..length]);
+            out.advance(length);
+            return out.push_label(label);
         }
         let mut text = formatter.format(instruction);
         if reference.is_some_and(|reference| reference.role == Role::Branch) {

@@ -5,6 +5,9 @@ use std::fmt;
 
 use gpuobj_isa::digits::lower_hex;
 
+use crate::cfg::Label;
+use crate::model::BlockId;
+
 /// A growing buffer whose unused end is initialized, so that it can be lent out to write in.
 #[derive(Default)]
 pub(super) struct Buffer {
@@ -60,12 +63,18 @@ impl Buffer {
     /// `{:0width$x}`, for a width of 1 to 16.
     #[inline]
     pub fn push_hex(&mut self, value: u64, width: usize) {
-        let count = (16 - value.leading_zeros() as usize / 4).max(width);
-        // A copy of fixed length is cheaper than one of varying length.
-        let (leading, room) = (value << (64 - 4 * count), self.room::<16>());
-        room[..8].copy_from_slice(&lower_hex((leading >> 32) as u32));
-        if count > 8 {
-            room[8..].copy_from_slice(&lower_hex(leading as u32));
+        self.len += write_hex(value, width, self.room::<16>());
+    }
+
+    /// A block's label, as it prints.
+    #[inline]
+    pub fn push_label(&mut self, block: BlockId) {
+        self.push(Label::PREFIX);
+        let mut number = block.index();
+        let count = number.checked_ilog10().unwrap_or(0) as usize + 1;
+        for digit in self.reserve(count).iter_mut().rev() {
+            *digit = b'0' + (number % 10) as u8;
+            number /= 10;
         }
         self.len += count;
     }
@@ -74,6 +83,19 @@ impl Buffer {
     pub fn write_fmt(&mut self, text: fmt::Arguments) {
         fmt::write(self, text).expect("memory takes any text");
     }
+}
+
+/// Writes `{:0width$x}` and gives its length. `out` needs 16 bytes.
+#[inline(always)]
+pub(super) fn write_hex(value: u64, width: usize, out: &mut [u8]) -> usize {
+    let count = (16 - value.leading_zeros() as usize / 4).max(width);
+    // A copy of fixed length is cheaper than one of varying length.
+    let leading = value << (64 - 4 * count);
+    out[..8].copy_from_slice(&lower_hex((leading >> 32) as u32));
+    if count > 8 {
+        out[8..16].copy_from_slice(&lower_hex(leading as u32));
+    }
+    count
 }
 
 impl fmt::Write for Buffer {
@@ -88,6 +110,15 @@ mod tests {
     use gpuobj_isa::digits::upper_hex;
 
     use super::*;
+
+    #[test]
+    fn a_label_is_written_as_it_prints() {
+        for block in [0, 9, 10, 99, 100, 123_456, u32::MAX as usize].map(BlockId::new) {
+            let mut text = Buffer::default();
+            text.push_label(block);
+            assert_eq!(text.as_bytes(), block.to_string().as_bytes());
+        }
+    }
 
     #[test]
     fn digits_equal_the_standard_library() {

@@ -8,6 +8,7 @@ mod objdump;
 mod objdump_lines;
 mod ordered;
 mod page;
+mod plain_lines;
 mod source;
 
 use std::io::Write;

@@ -8,7 +8,7 @@ use gpuobj_demangle::demangle;
 use gpuobj_object::escape;
 use gpuobj_symbolize::LineRow;
 
-use super::buffer::Buffer;
+use super::buffer::{Buffer, write_hex};
 use super::{Listing, own_frame};
 use crate::model::{Routine, RoutineKind};
 use crate::{Error, text};
@@ -21,6 +21,10 @@ const RESET: &str = "\x1b[0m";
 
 /// The columns that an address and the space around it take.
 pub(super) const INDENT: usize = 10;
+/// The fewest digits that an address is shown with.
+const ADDRESS_DIGITS: usize = INDENT - 4;
+/// The most bytes that [`write_address`] touches.
+pub(super) const ADDRESS_ROOM: usize = 20;
 /// On a terminal, longer names are cut off.
 const MOST_NAME_LINES: usize = 4;
 
@@ -84,7 +88,7 @@ impl<'a> Page<'a> {
     #[inline]
     pub fn address(&self, out: &mut Buffer, address: u64) {
         out.push("  ");
-        self.paint(out, DIM, |out| out.push_hex(address, INDENT - 4));
+        self.paint(out, DIM, |out| out.push_hex(address, ADDRESS_DIGITS));
         out.push("  ");
     }
 
@@ -96,6 +100,15 @@ impl<'a> Page<'a> {
         let rows = rows.unwrap_or_default().into_iter().peekable();
         SourceLines { page: self, rows, shown: ("", 0), shown_call: None }
     }
+}
+
+/// What [`Page::address`] writes without colour, and its length.
+#[inline(always)]
+pub(super) fn write_address(address: u64, out: &mut [u8]) -> usize {
+    out[..2].fill(b' ');
+    let end = 2 + write_hex(address, ADDRESS_DIGITS, &mut out[2..]);
+    out[end..end + 2].fill(b' ');
+    end + 2
 }
 
 /// A function's line table, as it is walked beside the instructions.

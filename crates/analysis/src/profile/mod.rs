@@ -24,7 +24,7 @@ mod work;
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 use gpuobj_isa::Instruction;
 use gpuobj_object::Resources;
 
@@ -34,7 +34,7 @@ pub use spills::{Spill, SpillKind};
 pub use work::Work;
 
 /// What a word that is no instruction is counted as.
-const UNDECODABLE: &str = ".long";
+static UNDECODABLE: &str = ".long";
 
 /// A function's instructions, counted.
 #[derive(Clone, Debug)]
@@ -101,7 +101,7 @@ impl Counts {
 impl Profile {
     /// Counts a function. A kernel's `resources` tell spills from private variables: see [`Spill`].
     pub fn of(function: &Function, resources: Option<&Resources>) -> Self {
-        let mut opcodes = Opcodes::default();
+        let mut opcodes = Opcodes::new();
         let mut finder = spills::Finder::new(function, resources);
         let mut numbers = Vec::with_capacity(function.all().len());
         for inst in function.insts() {
@@ -112,6 +112,7 @@ impl Profile {
             }
         }
         let spills = finder.finish();
+        opcodes.sort();
 
         // The code in no loop comes after the loops.
         let outside = function.loops().len();
@@ -168,33 +169,53 @@ impl Profile {
 }
 
 /// The opcodes that a function uses, numbered.
-#[derive(Default)]
 struct Opcodes {
-    all: Vec<(&'static str, Work)>,
+    /// Each with its number. Once they are all known, they are sorted by name.
+    all: Vec<(&'static str, Work, u16)>,
+    /// By number.
     may_spill: Vec<bool>,
-    /// By where a mnemonic's text is, which is much faster to hash than the text.
+    /// By where a mnemonic's text is, which is much faster to hash than the text. The decoder's
+    /// tables hold each text once.
     numbers: HashMap<(usize, usize), u16>,
 }
 
 impl Opcodes {
+    fn new() -> Self {
+        const USUAL: usize = 112;
+        Self {
+            all: Vec::with_capacity(USUAL),
+            may_spill: Vec::with_capacity(USUAL),
+            numbers: HashMap::with_capacity(USUAL),
+        }
+    }
+
     #[inline]
     fn number(&mut self, instruction: Option<&Instruction>) -> u16 {
         let mnemonic = instruction.map_or(UNDECODABLE, Instruction::mnemonic);
-        *self.numbers.entry((mnemonic.as_ptr().addr(), mnemonic.len())).or_insert_with(|| {
-            let known = self.all.iter().position(|&(known, _)| known == mnemonic);
-            known.unwrap_or_else(|| {
-                self.all.push((mnemonic, Work::of(instruction)));
-                self.may_spill.push(spills::may_spill(mnemonic));
-                self.all.len() - 1
-            }) as u16
-        })
+        let key = (mnemonic.as_ptr().addr(), mnemonic.len());
+        if let Some(&number) = self.numbers.get(&key) {
+            return number;
+        }
+        let number = self.all.len() as u16;
+        self.all.push((mnemonic, Work::of(instruction), number));
+        self.may_spill.push(spills::may_spill(mnemonic));
+        self.numbers.insert(key, number);
+        number
+    }
+
+    fn sort(&mut self) {
+        self.all.sort_unstable_by_key(|&(mnemonic, ..)| mnemonic);
+        debug_assert!(self.all.array_windows().all(|[one, next]| one.0 != next.0));
     }
 
     fn counts(&self, tally: &Tally) -> Counts {
-        let used = self.all.iter().zip(&tally.opcodes).filter(|&(_, &count)| count > 0);
-        let opcode = |(&(mnemonic, work), &count)| Opcode { mnemonic, work, count: count as usize };
-        let mut opcodes: Vec<_> = used.map(opcode).collect();
-        opcodes.sort_unstable_by_key(|opcode| (Reverse(opcode.count), opcode.mnemonic));
+        let opcode = |&(mnemonic, work, number): &(_, _, u16)| {
+            let count = *tally.opcodes.get(usize::from(number))? as usize;
+            (count > 0).then_some(Opcode { mnemonic, work, count })
+        };
+        let mut opcodes = Vec::with_capacity(tally.opcodes.iter().filter(|&&n| n > 0).count());
+        opcodes.extend(self.all.iter().filter_map(opcode));
+        opcodes.sort_by_key(|opcode| Reverse(opcode.count));
         Counts { opcodes, spills: tally.spills }
     }
 }

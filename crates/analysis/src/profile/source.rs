@@ -1,6 +1,6 @@
 //! The source lines that a loop comes from.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use gpuobj_symbolize::{Error, Location, Symbolizer};
 
@@ -17,9 +17,9 @@ pub struct SourceRange<'s> {
 }
 
 /// Code that comes from one place.
-struct Stretch<'s> {
-    /// The places of the inlined calls that lead to it, outermost first, and then its own.
-    places: Vec<Location<'s>>,
+struct Stretch {
+    /// Where a list has its own place, and then those of the inlined calls that lead to it.
+    places: Range<usize>,
     bytes: u64,
     /// Whether it ends in a branch back to the loop's head.
     closes_loop: bool,
@@ -36,9 +36,12 @@ pub fn loop_sources<'s>(
         return Ok(sources);
     }
     let rows = symbolizer.line_rows(function.routine().code.clone())?;
+    let mut stretches = Vec::new();
+    let mut places = Vec::new();
     for each in function.loops() {
         let blocks = function.loop_blocks(each.id).iter().map(|&id| &function.blocks()[id]);
-        let mut stretches = Vec::new();
+        stretches.clear();
+        places.clear();
         for block in blocks.take_while(|block| block.innermost_loop == Some(each.id)) {
             let bounds = &block.addresses;
             let rows = &rows[rows.partition_point(|row| row.addresses.end <= bounds.start)..];
@@ -46,15 +49,17 @@ pub fn loop_sources<'s>(
             for row in rows.filter(|row| row.location.line != 0) {
                 let start = row.addresses.start.max(bounds.start);
                 let end = row.addresses.end.min(bounds.end);
-                let frames = symbolizer.frames(start)?;
+                let first = places.len();
+                places.push(row.location);
+                symbolizer.add_call_sites(start, &mut places)?;
                 stretches.push(Stretch {
-                    places: frames.iter().rev().filter_map(|frame| frame.location).collect(),
+                    places: first..places.len(),
                     bytes: end - start,
                     closes_loop: end == bounds.end && is_latch(block, each),
                 });
             }
         }
-        sources[each.id] = common_lines(stretches);
+        sources[each.id] = common_lines(&mut stretches, &places);
     }
     // A loop whose own instructions have no line is where the loops inside it are.
     for each in function.loops().iter().rev() {
@@ -72,12 +77,15 @@ fn is_latch(block: &BasicBlock, of: &Loop) -> bool {
     block.successors().iter().any(|successor| successor.block == of.head)
 }
 
-fn common_lines(mut stretches: Vec<Stretch<'_>>) -> Option<SourceRange<'_>> {
-    let mut depth = 0;
+fn common_lines<'s>(
+    stretches: &mut Vec<Stretch>,
+    places: &[Location<'s>],
+) -> Option<SourceRange<'s>> {
+    // Each round looks at the outermost place that is left, and may then step into the call there.
+    let outermost = |stretch: &Stretch| places[stretch.places.end - 1];
     loop {
-        stretches.retain(|stretch| stretch.places.len() > depth);
-        let (place, _) = heaviest(&stretches, |stretch| stretch.places[depth])?;
-        let is_in_call = |s: &Stretch| s.places[depth] == place && s.places.len() > depth + 1;
+        let (place, _) = heaviest(stretches, outermost)?;
+        let is_in_call = |s: &Stretch| s.places.len() > 1 && outermost(s) == place;
         let all_bytes: u64 = stretches.iter().map(|stretch| stretch.bytes).sum();
         let call_bytes: u64 = stretches.iter().filter(|s| is_in_call(s)).map(|s| s.bytes).sum();
         let is_closed_here = stretches.iter().any(|s| s.closes_loop && !is_in_call(s));
@@ -85,10 +93,10 @@ fn common_lines(mut stretches: Vec<Stretch<'_>>) -> Option<SourceRange<'_>> {
             break;
         }
         stretches.retain(is_in_call);
-        depth += 1;
+        stretches.iter_mut().for_each(|stretch| stretch.places.end -= 1);
     }
-    let (file, _) = heaviest(&stretches, |stretch| stretch.places[depth].file)?;
-    let places = stretches.iter().map(|stretch| stretch.places[depth]);
+    let (file, _) = heaviest(stretches, |stretch| outermost(stretch).file)?;
+    let places = stretches.iter().map(outermost);
     let lines =
         places.filter(|place| place.file == file && place.line != 0).map(|place| place.line);
     Some(SourceRange { file, lines: lines.clone().min()?..=lines.max()? })
@@ -96,10 +104,7 @@ fn common_lines(mut stretches: Vec<Stretch<'_>>) -> Option<SourceRange<'_>> {
 
 /// The key that more than half of the bytes have, if there is one, and otherwise some key
 /// (Boyer and Moore's vote).
-fn heaviest<'s, K: PartialEq>(
-    stretches: &[Stretch<'s>],
-    key: impl Fn(&Stretch<'s>) -> K,
-) -> Option<(K, u64)> {
+fn heaviest<K: PartialEq>(stretches: &[Stretch], key: impl Fn(&Stretch) -> K) -> Option<(K, u64)> {
     let votes = stretches.iter().map(|stretch| (key(stretch), stretch.bytes));
     votes.reduce(|(leader, lead), (key, bytes)| match leader == key {
         true => (leader, lead + bytes),

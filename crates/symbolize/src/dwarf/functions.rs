@@ -42,6 +42,13 @@ pub(super) struct Scope {
     parent: Option<usize>,
 }
 
+impl Scope {
+    /// Whether it lies within another, as all do but the function itself.
+    pub fn is_nested(&self) -> bool {
+        self.parent.is_some()
+    }
+}
+
 struct ScopeTree {
     /// The root comes first.
     scopes: Vec<Scope>,

@@ -129,6 +129,22 @@ impl<'data> DebugInfo<'data> {
         Ok((frames, start))
     }
 
+    pub fn add_call_sites<'a>(
+        &'a self,
+        address: u64,
+        sites: &mut Vec<Location<'a>>,
+    ) -> Result<(), Error> {
+        let Some(unit) = self.unit_at(address) else { return self.check_whole() };
+        let mut add = || -> Result<()> {
+            let Some(function) = unit.function_at(&self.dwarf, address)? else { return Ok(()) };
+            let scopes = function.scopes(unit.raw.unit_ref(&self.dwarf), address, Detail::Calls)?;
+            let calls = scopes.filter(|scope| scope.is_nested());
+            sites.extend(calls.filter_map(|call| self.locate(unit, call.call_site)));
+            Ok(())
+        };
+        add().map_err(|fault| unit.blame(fault))
+    }
+
     pub fn line_rows(&self, addresses: Range<u64>) -> Result<Vec<LineRow<'_>>, Error> {
         let mut rows = Vec::new();
         for (addresses, index) in self.by_address.within(addresses) {

@@ -140,7 +140,8 @@ fn write_opcodes(title: &str, counts: &Counts, page: &mut Page<impl Write>) -> i
         let mut parts: Vec<_> =
             named.iter().map(|opcode| format!("{} {}", opcode.count, opcode.mnemonic)).collect();
         if !rest.is_empty() {
-            parts.push(format!("{} more", rest.iter().map(|opcode| opcode.count).sum::<usize>()));
+            let count: usize = rest.iter().map(|opcode| opcode.count).sum();
+            parts.push(format!("{count} of other kinds"));
         }
         if !parts.is_empty() {
             page.list(&format!("  {topic}"), Style::new(), ", ", parts)?;
