@@ -9,6 +9,7 @@ use std::path::Path;
 use gpuobj_debug::code::{Code, Located};
 use gpuobj_debug::{AddressSpace, StopReasons};
 use gpuobj_isa::{Access, Flow, Instruction, Operation, RegisterId, Space, Value, VgprBanks};
+use gpuobj_object::CodeObject;
 
 pub const LOAD_BIAS: u64 = 0x7f12_3400_0000;
 
@@ -316,7 +317,19 @@ impl<'a> gpuobj_fault::Wave<'a> for Emulator<'a> {
         Some(self.registers.get(register, lane))
     }
 
-    fn read(&self, _: AddressSpace, address: u64, lane: u32, to: &mut [u8]) -> Result<(), String> {
+    fn read(
+        &self,
+        space: AddressSpace,
+        address: u64,
+        lane: u32,
+        to: &mut [u8],
+    ) -> Result<(), String> {
+        if space == AddressSpace::Global {
+            let start = address.wrapping_sub(LOAD_BIAS);
+            let bytes = self.code.object().bytes_at(start..start + to.len() as u64);
+            to.copy_from_slice(bytes.map_err(|error| error.to_string())?);
+            return Ok(());
+        }
         for (byte, address) in to.iter_mut().zip(address as u32..) {
             let word = self.scratch.get(&(lane, address & !3)).unwrap_or(&0xdead_beef);
             *byte = word.to_le_bytes()[address as usize % 4];

@@ -1,5 +1,6 @@
 //! Call stacks and variables of compiled programs, against the emulator's.
 
+use std::collections::BTreeMap;
 use std::fs;
 
 use gpuobj_debug::StopReason;
@@ -228,6 +229,45 @@ fn variables_are_printed_by_type_from_both_kinds_of_stack_and_both_wave_sizes() 
             frames.flatten().map(|it| format!("{} = {}", it.name, it.value.unwrap())).collect();
         let all = "all = {whole = -3, parts = {1.5, 0.25}, colour = green}";
         assert_eq!(texts, ["given = -7", "real = 1.5", all, "own = 4000000000"], "{processor}");
+    }
+}
+
+#[test]
+#[ignore = "needs clang 15, 22 and 23"]
+fn a_value_that_optimized_code_only_implies_is_true_or_not_given() {
+    const SOURCE: &str = r#"
+__attribute__((noinline)) int stop(long large, int negative, int positive) {
+  static global int calls = 41;
+  long carried = large + 3, widened = negative;
+  int divided = negative / 4, shifted = negative >> 1, doubled = positive * 2;
+  __asm volatile("s_trap 2" :: "v"(large), "v"(negative), "v"(positive));
+  return calls++;
+}
+kernel void walk(global int *p) { *p = stop(0x5fffffffe, -9, 21); }
+"#;
+    let truth = BTreeMap::from([
+        ("large", 0x5_ffff_fffe_i64),
+        ("carried", 0x6_0000_0001),
+        ("negative", -9),
+        ("positive", 21),
+        ("calls", 41),
+        ("widened", -9),
+        ("divided", -2),
+        ("shifted", -5),
+        ("doubled", 42),
+    ]);
+    for release in [Release::Llvm15, Release::Llvm22, Release::Llvm23] {
+        let code = compile(release, SOURCE, &["-mcpu=gfx90a", "-g", "-cl-std=CL2.0"], false);
+        let mut wave = Emulator::new(&code, 0);
+        while wave.step() {}
+        let stack = Examiner::default().stack(&wave);
+        let variables = stack.variables(0, wave.exec().unwrap().ilog2(), &[]).unwrap();
+        assert_eq!(variables.len(), truth.len());
+        for variable in variables {
+            let may_be_lost = ["carried", "divided", "shifted"].contains(&&*variable.name);
+            let is_true = variable.value == Ok(truth[&*variable.name].to_string());
+            assert!(is_true || may_be_lost && variable.value.is_err(), "{variable:?}");
+        }
     }
 }
 

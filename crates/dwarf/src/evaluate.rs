@@ -45,6 +45,11 @@ pub trait Machine {
     fn entry_value(&self, register: u64) -> Result<Place<Self::Number>> {
         Err(Error::Unsupported(format!("the value of register {register} on entry")))
     }
+
+    /// A number as the integer type at an offset in the expression's unit holds it.
+    fn convert(&self, _number: Self::Number, _type_offset: u64) -> Result<Self::Number> {
+        Err(Error::Unsupported(dw::DW_OP_convert.to_string()))
+    }
 }
 
 /// An operation that pops two numbers and pushes one.
@@ -311,6 +316,10 @@ impl<M: Machine> Run<'_, M> {
                     self.apply_to_top(Operator::PLUS, addend as i64)
                 }
             },
+            (dw::DW_OP_convert, Unsigned(type_offset)) => {
+                let number = self.pop_number()?;
+                self.push_number(self.machine.convert(number, type_offset)?)
+            }
             (dw::DW_OP_neg, _) => self.apply_to_top(Operator::MUL, -1),
             (dw::DW_OP_not, _) => self.apply_to_top(Operator::XOR, -1),
             // On AMD its meaning depends on the space and on where the code object is loaded.

@@ -96,7 +96,7 @@ pub(crate) struct Operation<'a> {
     pub end: usize,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Operands<'a> {
     None,
     Unsigned(u64),
@@ -203,9 +203,11 @@ fn standard_operands<'a>(
         dw::DW_OP_const2s | dw::DW_OP_bra | dw::DW_OP_skip => Signed(bytes.read_i16()?.into()),
         dw::DW_OP_const4s => Signed(bytes.read_i32()?.into()),
         dw::DW_OP_const8s => Signed(bytes.read_i64()?),
-        dw::DW_OP_constu | dw::DW_OP_plus_uconst | dw::DW_OP_regx | dw::DW_OP_piece => {
-            Unsigned(bytes.read_uleb128()?)
-        }
+        dw::DW_OP_constu
+        | dw::DW_OP_plus_uconst
+        | dw::DW_OP_regx
+        | dw::DW_OP_piece
+        | dw::DW_OP_convert => Unsigned(bytes.read_uleb128()?),
         dw::DW_OP_consts | dw::DW_OP_fbreg => Signed(bytes.read_sleb128()?),
         _ if between(dw::DW_OP_breg0, dw::DW_OP_breg31) => Signed(bytes.read_sleb128()?),
         dw::DW_OP_bregx => Based(bytes.read_uleb128()?, bytes.read_sleb128()?),

@@ -3,6 +3,7 @@
 //! It puts `lit1, swap, xderef` after the location of every local variable, to name an address
 //! space. That loads nothing, and the space is not the one named. It also turns `regx R` into
 //! `bregx R+0`, although the variable is still the register and not memory that it points to.
+//! And where a value is computed from a pair of registers, it does the arithmetic on each half.
 
 use gimli::constants as dw;
 
@@ -30,12 +31,44 @@ impl Operation<'_> {
 }
 
 impl Expression<'_> {
+    /// Whether it is nothing but the mark of the generic space, which stock clang puts after a static
+    /// variable's address too. There it is meant.
+    pub fn is_generic_mark(&self) -> bool {
+        let opcodes = self.operations.iter().map(|operation| operation.opcode);
+        opcodes.eq([dw::DW_OP_lit1, dw::DW_OP_swap, dw::DW_OP_xderef].map(Opcode::Standard))
+    }
+
     /// Rewrites stock clang's locations as what they mean, and leaves any other as it is.
     /// `stack_registers` are those that point into the stack, and never hold a variable.
     pub fn as_clang_means_it(mut self, stack_registers: &[u64]) -> Self {
-        let pieces = self.operations.split_inclusive_mut(Operation::ends_piece);
-        pieces.for_each(|piece| rewrite(piece, stack_registers));
+        let mut pieces: Vec<_> =
+            self.operations.split_inclusive_mut(Operation::ends_piece).collect();
+        pieces.iter_mut().for_each(|piece| rewrite(piece, stack_registers));
+        let computations: Vec<_> = pieces.iter().map(|piece| computation(piece)).collect();
+        for (index, pair) in computations.windows(2).enumerate() {
+            if pair[0].is_some() && pair[0] == pair[1] {
+                pieces[index..][..2].iter_mut().for_each(|half| blank(half));
+            }
+        }
         self
+    }
+}
+
+/// What a piece adds to its register and then does, if its value is not simply the register's.
+fn computation<'a>(piece: &[Operation<'a>]) -> Option<(i64, Vec<(Opcode, Operands<'a>)>)> {
+    let [Operation { operands: Operands::Based(_, added), .. }, rest @ .., _] = piece else {
+        return None;
+    };
+    let acts = |it: &&Operation<'_>| !it.is(dw::DW_OP_nop) && !it.is(dw::DW_OP_stack_value);
+    let steps: Vec<_> = rest.iter().filter(acts).map(|it| (it.opcode, it.operands)).collect();
+    let is_value = rest.iter().any(|it| it.is(dw::DW_OP_stack_value));
+    (is_value && (*added != 0 || !steps.is_empty())).then_some((*added, steps))
+}
+
+/// Leaves a piece its size, and no location.
+fn blank(piece: &mut [Operation<'_>]) {
+    for operation in piece.iter_mut().filter(|operation| !operation.ends_piece()) {
+        operation.opcode = Opcode::Standard(dw::DW_OP_nop);
     }
 }
 

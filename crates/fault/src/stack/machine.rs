@@ -3,6 +3,7 @@
 use gpuobj_debug::{AddressSpace, Register};
 use gpuobj_dwarf::{Error, Expression, Machine, Place, Result, Space, Vendor};
 use gpuobj_isa::RegisterId;
+use gpuobj_symbolize::variables::{Kind, Type, TypeId};
 
 use super::{FrameCode, Stack};
 use crate::saves::convention::{FRAME_POINTER, STACK_POINTER, is_callee_saved};
@@ -14,6 +15,8 @@ pub(crate) struct FrameMachine<'s, 'a> {
     lane: u32,
     /// The expression of the function's `DW_AT_frame_base`.
     pub frame_base: Option<&'s [u8]>,
+    /// The unit of the expression, if it is a variable's.
+    pub unit: Option<TypeId>,
     /// Whether a vector register stands for all its lanes in a row, as in AMD's expressions, and not
     /// for the lane being examined.
     pub names_lanes: bool,
@@ -21,6 +24,8 @@ pub(crate) struct FrameMachine<'s, 'a> {
     pub unloaded: &'s [RegisterId],
     /// Whether only the registers that every function keeps may be read.
     pub needs_callee_saved: bool,
+    /// Whether a register that is computed with is taken as signed.
+    pub extends_sign: bool,
 }
 
 impl<'s, 'a> FrameMachine<'s, 'a> {
@@ -33,9 +38,11 @@ impl<'s, 'a> FrameMachine<'s, 'a> {
             code,
             lane,
             frame_base: None,
+            unit: None,
             names_lanes: true,
             unloaded: &[],
             needs_callee_saved: false,
+            extends_sign: false,
         })
     }
 
@@ -139,8 +146,21 @@ impl Machine for FrameMachine<'_, '_> {
         let word = if is_vector && self.names_lanes { self.lane.into() } else { 0 };
         Ok(match self.word(number, word)? {
             (STACK_POINTER | FRAME_POINTER, pointer) => (pointer / self.stack_unit()).into(),
+            (_, value) if self.extends_sign => value.cast_signed().into(),
             (_, value) => value.into(),
         })
+    }
+
+    fn convert(&self, number: i64, type_offset: u64) -> Result<i64> {
+        let symbolizer = self.code.functions.code.symbolizer();
+        match self.unit.map(|unit| symbolizer.describe(unit.plus(type_offset))) {
+            Some(Ok(Type { size: Some(size @ 1..=8), kind: Kind::Integer { is_signed } })) => {
+                let unused = 64 - 8 * size;
+                let top = number << unused;
+                Ok(if is_signed { top >> unused } else { (top as u64 >> unused) as i64 })
+            }
+            _ => Err(Error::Unsupported("a conversion to no integer of whole bytes".into())),
+        }
     }
 
     fn frame_base(&self) -> Result<Place<i64>> {

@@ -127,7 +127,7 @@ impl<'a> StackFrame<'a> {
         self.code.as_ref()?.site.state.as_ref()
     }
 
-    fn load_bias(&self) -> u64 {
+    pub(crate) fn load_bias(&self) -> u64 {
         self.located.map_or(0, |located| located.load_bias)
     }
 

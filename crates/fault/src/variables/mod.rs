@@ -4,7 +4,7 @@ mod print;
 
 use gpuobj_debug::code::Code;
 use gpuobj_debug::{AddressSpace, Register};
-use gpuobj_dwarf::{Error, Expression, Machine, Place, Vendor};
+use gpuobj_dwarf::{Error, Expression, Machine, Place, Space, Vendor};
 use gpuobj_isa::RegisterId;
 use gpuobj_object::{Argument, ArgumentKind};
 use gpuobj_symbolize::variables::{self as dwarf, Storage};
@@ -62,12 +62,14 @@ impl Stack<'_, '_> {
         variables.retain(|variable| variable.function.is_some());
         let after_call = (depth > 0).then(|| symbolizer.variables(code.site.addresses.end));
         let after_call = after_call.transpose()?;
-        let value = |variable: &dwarf::Variable<'_>| {
+        let value = |variable: &dwarf::Variable<'_>, extends_sign| {
             if frame.entered.has(lane) == Some(false) {
                 return Err(Error::Missing(format!("lane {lane} did not make this call")));
             }
             let mut machine = FrameMachine::new(self, depth, lane).ok_or_else(optimized_out)?;
             machine.frame_base = variable.frame_base;
+            machine.unit = Some(variable.unit);
+            machine.extends_sign = extends_sign;
             machine.unloaded = if depth == 0 { unloaded } else { &[] };
             // A location that ends with the call is often out of date: LLVM leaves it in place when it
             // reuses the register for an argument.
@@ -80,6 +82,10 @@ impl Stack<'_, '_> {
                 Storage::OptimizedOut => return Err(optimized_out()),
                 Storage::Number(number) => Place::Value(number),
                 Storage::Bytes(bytes) => Place::Bytes(bytes.into()),
+                _ if let Some((address, rest)) = variable.linked => {
+                    let rest = Expression::decode(rest, Vendor::Amd, variable.address_size);
+                    static_place(&machine, address, &rest, frame.load_bias())?
+                }
                 Storage::Expression(bytes) => {
                     let expression = Expression::decode(bytes, Vendor::Amd, variable.address_size);
                     machine.names_lanes = expression.has_extensions();
@@ -94,10 +100,35 @@ impl Stack<'_, '_> {
             print(symbolizer, variable.type_id, &read)
         };
         let evaluated = variables.into_iter().map(|variable| {
-            let value = value(&variable).map_err(|why| why.to_string());
+            // DWARF computes in 64 bits, and LLVM doesn't say how a register's 32 are to be widened.
+            let value = match [false, true].map(|extends_sign| value(&variable, extends_sign)) {
+                [Ok(unsigned), Ok(signed)] if unsigned != signed => {
+                    Err("its DWARF does not say whether a register is signed".to_owned())
+                }
+                [value, _] => value.map_err(|why| why.to_string()),
+            };
             Variable::new(variable, value)
         });
         Ok(evaluated.collect())
+    }
+}
+
+/// Where a static variable is. `rest` follows the address in its expression.
+fn static_place(
+    machine: &FrameMachine<'_, '_>,
+    address: u64,
+    rest: &Expression<'_>,
+    load_bias: u64,
+) -> Result<Place<i64>, Error> {
+    let start = Place::Memory(Space::DEFAULT, address as i64);
+    let place =
+        if rest.is_generic_mark() { Ok(start) } else { rest.evaluate_from(machine, Some(start)) };
+    // Compilers give all variables in LDS the address 0, as linkers do those that they drop.
+    match place {
+        Ok(Place::Memory(Space::DEFAULT | Space::GENERIC, found)) if address != 0 => {
+            Ok(Place::Memory(Space::DEFAULT, found.wrapping_add_unsigned(load_bias)))
+        }
+        _ => Err(Error::Missing("it is in LDS or was dropped, and has no known address".into())),
     }
 }
 

@@ -19,6 +19,12 @@ impl TypeId {
     pub(super) fn of(entry: Entry<'_, '_>) -> Self {
         Self(entry.unit.offset.saturating_add(entry.offset.0))
     }
+
+    /// The type so many bytes further on.
+    #[must_use]
+    pub fn plus(self, offset: u64) -> Self {
+        Self(self.0.saturating_add(offset as usize))
+    }
 }
 
 /// The outermost level of a type.
@@ -161,6 +167,10 @@ impl Entry<'_, '_> {
         else {
             return Ok(Kind::Other);
         };
+        // LLVM's one-bit types claim a whole byte, and on a GPU may be one bit of a mask of lanes.
+        if matches!(self.name()?.as_deref(), Some("DW_ATE_unsigned_1" | "DW_ATE_signed_1")) {
+            return Ok(Kind::Other);
+        }
         Ok(match encoding {
             dw::DW_ATE_boolean => Kind::Boolean,
             dw::DW_ATE_signed | dw::DW_ATE_signed_char => Kind::Integer { is_signed: true },

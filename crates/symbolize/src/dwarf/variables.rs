@@ -7,7 +7,7 @@ use gimli::{AttributeValue, DwAt, constants as dw};
 use super::entry::{Entry, Value};
 use super::functions::{self, Detail};
 use super::types::TypeId;
-use super::{DebugInfo, Result, Unit, cached};
+use super::{DebugInfo, Result, Slice, Unit, UnitRef, cached};
 use crate::Error;
 
 const DW_AT_INTEL_SIMD_WIDTH: DwAt = DwAt(0x2400);
@@ -31,6 +31,10 @@ pub struct Variable<'a> {
     pub type_name: Option<String>,
     /// Where it is.
     pub storage: Storage<'a>,
+    /// For a static variable, the address that its expression begins with, and the rest of that.
+    pub linked: Option<(u64, &'a [u8])>,
+    /// Its unit, from which the types in its expression are counted.
+    pub unit: TypeId,
     /// The expression for the base of its function's frame.
     pub frame_base: Option<&'a [u8]>,
     /// The size of an address in those expressions.
@@ -86,6 +90,7 @@ impl<'data> DebugInfo<'data> {
                 // One without a name is the compiler's own.
                 let Some(name) = variable.name()? else { continue };
                 let type_entry = variable.type_entry()?;
+                let storage = storage(variable, address)?;
                 variables.push(Variable {
                     name,
                     function: declarer.clone(),
@@ -94,7 +99,9 @@ impl<'data> DebugInfo<'data> {
                     line: variable.number(dw::DW_AT_decl_line)?,
                     type_id: type_entry.map(TypeId::of),
                     type_name: type_entry.map(Entry::type_name).transpose()?,
-                    storage: storage(variable, address)?,
+                    storage,
+                    linked: linked(raw, storage),
+                    unit: TypeId::of(entry(gimli::UnitOffset(0))),
                     frame_base,
                     address_size: raw.encoding().address_size,
                     simd_width,
@@ -114,6 +121,17 @@ fn storage<'data>(variable: Entry<'_, 'data>, address: u64) -> Result<Storage<'d
         Some(AttributeValue::Block(bytes)) => Storage::Bytes(bytes.slice()),
         other => other.and_then(constant).map_or(Storage::OptimizedOut, Storage::Number),
     })
+}
+
+fn linked<'data>(unit: UnitRef<'_, 'data>, storage: Storage<'data>) -> Option<(u64, &'data [u8])> {
+    let Storage::Expression(bytes) = storage else { return None };
+    let mut rest = Slice::new(bytes, gimli::LittleEndian);
+    let address = match gimli::Operation::parse(&mut rest, unit.encoding()).ok()? {
+        gimli::Operation::Address { address } => address,
+        gimli::Operation::AddressIndex { index } => unit.address(index).ok()?,
+        _ => return None,
+    };
+    Some((address, rest.slice()))
 }
 
 pub(super) fn constant(value: Value<'_>) -> Option<i64> {
