@@ -161,11 +161,6 @@ impl Input {
         Self { kernels: KernelFilter::default(), ..self }
     }
 
-    /// The same input with another sink.
-    pub(crate) fn reporting_to(&self, sink: Arc<dyn crate::Sink>) -> Self {
-        Self { opener: self.opener.clone().sink(sink), ..self.clone() }
-    }
-
     /// Follows host binaries to their kpack archives even where the input has those too, and would
     /// so give their code twice.
     pub(crate) fn following_all_references(&self) -> Self {
