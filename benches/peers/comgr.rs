@@ -19,11 +19,14 @@ pub fn run() {
     cargo.args(["xtask", "dist", "--out"]).arg(&tree).current_dir(inputs::workspace()).text();
     let libraries =
         [tree, inputs::path("rocm-6.3.3")].map(|root| root.join("lib/libamd_comgr.so.2"));
-    let compare = |job: &str, runs, command: &dyn Fn(&Path) -> Command| {
-        let [ours, peer] = bench::best_in_turns(runs, |side| {
+    let measure = |runs, command: &dyn Fn(&Path) -> Command| {
+        bench::best_in_turns(runs, |side| {
             let cache = testkit::tempdir().unwrap();
             reported_cost(command(&libraries[side]).env("AMD_COMGR_CACHE_DIR", cache.path()))
-        });
+        })
+    };
+    let compare = |job: &str, runs, command: &dyn Fn(&Path) -> Command| {
+        let [ours, peer] = measure(runs, command);
         bench::compare(job, ours, PEER, peer);
     };
 
@@ -48,9 +51,20 @@ pub fn run() {
                 let mut host =
                     host(&inputs::path("rocm-6.3.3/lib/libhiprtc.so"), &["hiprtc", job, size]);
                 host.env("LD_PRELOAD", library).env_remove("ROCM_PATH");
+                // A fork server's CPU time would go uncounted.
+                host.env("GPUOBJ_FORK_SERVER", "0");
                 host
             });
         }
+    }
+
+    for (actions, description) in [("two", "two actions"), ("three", "tinygrad's three actions")] {
+        // The host can't count the CPU time of fork servers, which are not its children.
+        let [ours, peer] =
+            measure(3, &|library| host(library, &["burst", actions])).map(|c| c.wall);
+        let ratio = peer.div_duration_f64(ours);
+        println!("50 small uncached HIP kernels with no header, each in {description}");
+        println!("    gpuobj {ours:.2?} wall; {PEER} {peer:.2?} wall: {ratio:.2}x in wall time");
     }
 
     let megabytes = |path: PathBuf| fs::metadata(path).unwrap().len() as f64 / 1e6;

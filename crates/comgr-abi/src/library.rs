@@ -23,6 +23,11 @@ pub extern "C" fn on_load() {
         gpuobj_comgr::after_fork();
     }
 
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: this is the library's constructor.
+    unsafe {
+        gpuobj_comgr::serve_if_asked();
+    }
     // The library has its own copy of `std`, so this leaves a Rust host's hook alone.
     panic::set_hook(Box::new(|_| {}));
     // SAFETY: the handlers take nothing, and stay mapped since the library is never unloaded.

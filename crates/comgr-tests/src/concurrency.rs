@@ -86,7 +86,8 @@ fn nodes_taken_in_a_callback_outlive_it(object: &[u8]) {
 fn callbacks_may_destroy_what_called_them(object: &[u8]) {
     let data = data(kind::EXECUTABLE, "in", object);
     let root = get!(get_data_metadata(data)).unwrap();
-    let (mut keys, mut kept) = (Vec::new(), 0);
+    let mut keys = Vec::new();
+    let mut kept = 0;
     for_each_entry(root, |key, value| {
         comgr!(destroy_metadata(root));
         assert_eq!(comgr!(destroy_metadata(value)), INVALID_ARGUMENT, "the node is only lent");

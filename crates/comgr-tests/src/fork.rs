@@ -8,7 +8,7 @@ use crate::client::*;
 
 /// Requires `work` to finish in a forked child.
 #[track_caller]
-fn in_child(work: impl Fn()) {
+pub fn in_child(work: impl Fn()) {
     let mut status = 0;
     // SAFETY: the child calls only the library and the allocator, and ends without destructors.
     unsafe {

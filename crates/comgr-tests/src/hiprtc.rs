@@ -31,7 +31,8 @@ impl Program {
     /// The program, or the log of its failure.
     pub fn compile(source: &str, expressions: &[&str], options: &[&str]) -> Result<Self, String> {
         let mut program = 0_u64;
-        let (mut header, mut name) = (c"#define SCALE 1.5f".as_ptr(), c"scale.h".as_ptr());
+        let mut header = c"#define SCALE 1.5f".as_ptr();
+        let mut name = c"scale.h".as_ptr();
         hiprtc!(CreateProgram(&mut program, &c_string(source), c"mine", 1, &mut header, &mut name));
         for expression in expressions {
             hiprtc!(AddNameExpression(program, &c_string(expression)));

@@ -9,6 +9,7 @@
 mod library;
 
 mod actions;
+mod burst;
 mod careless;
 mod client;
 mod concurrency;
@@ -38,6 +39,8 @@ fn main() {
         ["build", folder] => actions::build(folder),
         ["options", folder] => actions::options_of_real_clients(folder),
         ["hip"] => actions::print_hip_log(),
+        ["burst"] => burst::print_results(),
+        ["burst", "hang", pipe] => burst::hang(pipe),
         ["concurrency"] => concurrency::run(),
         ["fork", "readers"] => fork::beside_readers(),
         ["fork", "compile"] => fork::beside_a_compile(),
@@ -53,6 +56,7 @@ fn main() {
         ["runtime", ref fat_binaries @ ..] => runtime::start(fat_binaries),
         ["hiprtc", option, folder] => hiprtc::check(option, folder),
         ["time", "load"] => timing::print(loading),
+        ["time", "burst", actions] => timing::print(burst::time(actions)),
         ["time", "hiprtc", job, size] => timing::print(hiprtc::time(job, size)),
         ["time", job, file, isa] => timing::print(timing::run(job, file, isa)),
         _ => panic!("no scenario {scenario:?}"),

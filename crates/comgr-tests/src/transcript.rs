@@ -251,7 +251,8 @@ fn names(file: &File) {
 fn layout(file: &File) {
     let data = file.data();
     show!(fetch!(get_data_isa_name(data)).map(|name| text(&name)));
-    let (mut size, mut buffer) = (3_usize, [7_u8; 5]);
+    let mut size = 3_usize;
+    let mut buffer = [7_u8; 5];
     show!(comgr!(get_data_isa_name(data, &mut size, &mut buffer)), size, buffer);
     for data in [data, client::data(kind::BYTES, "", &file.bytes)] {
         show!(look_up(data, &["gfx906", "gfx906", "gfx906:sramecc+:xnack+", "gfx1030", "gfx1100"]));
@@ -263,7 +264,9 @@ fn layout(file: &File) {
     show!(look_up(head, &["gfx906", "gfx1030"]));
     for address in (0..0x6000).step_by(0x74).chain([u64::MAX]) {
         let mut place = (0_u64, 0_u64, false);
-        let (offset, size, nobits) = (&mut place.0, &mut place.1, &mut place.2);
+        let offset = &mut place.0;
+        let size = &mut place.1;
+        let nobits = &mut place.2;
         let status = comgr!(map_elf_virtual_address_to_code_object_offset(
             data, address, offset, size, nobits
         ));
@@ -335,7 +338,8 @@ pub fn instructions(target: &str, bytes: &[u8]) {
     let info = disassembler(&isa(target)).unwrap();
     let mut address = 0;
     loop {
-        let (mut text, mut size) = (String::new(), 0_usize);
+        let mut text = String::new();
+        let mut size = 0_usize;
         let mut code = Code { bytes, print: &mut |line| text = from_c(line), target: None };
         let status = comgr!(disassemble_instruction(info, address, &mut code, &mut size));
         let target = code.target;

@@ -9,7 +9,12 @@ use crate::sync::Once;
 /// It reads the environment when it is first needed.
 pub(crate) fn compiler() -> &'static Compiler {
     static COMPILER: Once<Compiler> = Once::new();
-    COMPILER.get_or_init(Compiler::from_env)
+    COMPILER.get_or_init(|| {
+        let compiler = Compiler::from_env();
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        let compiler = compiler.with_fork_servers();
+        compiler
+    })
 }
 
 /// Text that differs whenever the compiler or its device libraries do.

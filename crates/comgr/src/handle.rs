@@ -129,7 +129,8 @@ impl<T> HandleTable<T> {
                 (0..FIRST_CHUNK << chunk).map(vacant).collect()
             });
             let mut slot = slots[offset].lock();
-            let (first, end) = (slot.end, slot.end + count);
+            let first = slot.end;
+            let end = slot.end + count;
             // A slot that has used up its serial numbers is left vacant for good.
             if end >> SERIAL_BITS == 0 {
                 *slot = Slot { first, end, value: Some(value) };

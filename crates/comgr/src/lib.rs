@@ -71,6 +71,9 @@ pub use disassembler::{Disassembled, Disassembler};
 pub use document::MetadataKind;
 #[doc(hidden)]
 pub use error::{Error, Result, Status};
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[doc(hidden)]
+pub use gpuobj_compile::serve_if_asked;
 #[doc(hidden)]
 pub use handle::{HandleKind, HandleTable};
 #[doc(hidden)]

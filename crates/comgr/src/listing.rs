@@ -51,7 +51,8 @@ pub(crate) fn write(elf: &Elf, decoder: Decoder) -> Result<String> {
             branch_labels.entry((section.index, label.address)).or_insert(label.name);
         }
         if is_code(section) {
-            let (address, name) = (section.stated_address, &section.name);
+            let address = section.stated_address;
+            let name = &section.name;
             labels.insert(0, Label { address, name, kind: SymbolKind::Func });
         }
     }
@@ -80,7 +81,8 @@ impl Listing<'_> {
         };
         for (position, label) in labels.iter().enumerate() {
             let next = labels.get(position + 1);
-            let (mut start, mut end) = (offset(label), next.map_or(bytes.len(), offset));
+            let mut start = offset(label);
+            let mut end = next.map_or(bytes.len(), offset);
             if start >= end {
                 continue;
             }

@@ -51,7 +51,7 @@ pub(crate) fn bundles_in(name: &str, bytes: Bytes) -> Result<Vec<(BundleKind, Ve
 }
 
 /// The entry for the same processor that states the most features, all of them as `target` does.
-fn best_for(target: TargetId, entries: &[Entry]) -> Option<&Entry> {
+pub(crate) fn best_for(target: TargetId, entries: &[Entry]) -> Option<&Entry> {
     let score = |entry: &Entry| {
         let own = entry.target_id().filter(|own| own.processor() == target.processor())?;
         let features = [(own.xnack(), target.xnack()), (own.sramecc(), target.sramecc())];

@@ -51,6 +51,19 @@ impl Compiler {
         Self { cache: Cache::new(&environment), environment, toolchains: OnceBox::new() }
     }
 
+    /// Has a burst of jobs share one start of clang and of lld, unless `GPUOBJ_FORK_SERVER` is 0. It
+    /// works only in a shared library whose constructor calls `serve_if_asked`.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_fork_servers(mut self) -> Self {
+        if self.environment.get("GPUOBJ_FORK_SERVER").is_none_or(|value| value != "0") {
+            self.environment.fork_servers =
+                crate::installation::own_file().and_then(crate::process::ForkServers::new);
+        }
+        self
+    }
+
     /// The toolchains that were found, in the order in which they are tried. There is at least one.
     pub fn toolchains(&self) -> Result<&[Toolchain]> {
         let found =

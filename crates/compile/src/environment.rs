@@ -1,8 +1,12 @@
-//! The environment variables that a compiler follows.
+//! The environment variables that a compiler follows, and how it starts programs.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
+use std::io;
 use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+
+use crate::process::Child;
 
 /// HIP's main header, as a source names it.
 pub(crate) const HIP_RUNTIME: &str = "hip/hip_runtime.h";
@@ -11,16 +15,36 @@ pub(crate) fn has_hip_headers(root: &Path) -> bool {
     root.join("include").join(HIP_RUNTIME).is_file()
 }
 
-/// A copy of the variables, taken once. An empty one counts as unset.
-pub(crate) struct Environment(BTreeMap<OsString, OsString>);
+pub(crate) struct Environment {
+    /// A copy, taken once. An empty one counts as unset.
+    variables: BTreeMap<OsString, OsString>,
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    pub fork_servers: Option<crate::process::ForkServers>,
+}
 
 impl Environment {
     pub fn new(variables: impl Iterator<Item = (OsString, OsString)>) -> Self {
-        Self(variables.collect())
+        Self {
+            variables: variables.collect(),
+            #[cfg(all(target_os = "linux", target_env = "gnu"))]
+            fork_servers: None,
+        }
+    }
+
+    /// Runs a child to its end. The status is `None` if the host took it first.
+    pub fn run(&self, child: &Child) -> io::Result<Option<ExitStatus>> {
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        if let Some(status) = self.fork_servers.as_ref().and_then(|servers| servers.run(child)) {
+            return Ok(Some(status));
+        }
+        child.run()
     }
 
     pub fn get(&self, name: &str) -> Option<&OsStr> {
-        self.0.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
+        self.variables
+            .get(OsStr::new(name))
+            .map(OsString::as_os_str)
+            .filter(|value| !value.is_empty())
     }
 
     /// A variable that names a file or folder, made absolute since children run elsewhere.

@@ -32,7 +32,7 @@ impl Installation {
 /// The loader's own name for a library may be relative to a folder that the host has since left. The
 /// kernel's is absolute, and leads through no link.
 #[cfg(target_os = "linux")]
-fn own_file() -> Option<PathBuf> {
+pub(crate) fn own_file() -> Option<PathBuf> {
     use std::os::unix::ffi::OsStrExt;
 
     let here = (own_file as fn() -> _) as usize;
@@ -48,7 +48,7 @@ fn own_file() -> Option<PathBuf> {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn own_file() -> Option<PathBuf> {
+pub(crate) fn own_file() -> Option<PathBuf> {
     std::env::current_exe().ok()
 }
 

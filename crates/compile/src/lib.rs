@@ -66,6 +66,9 @@ pub use compiler::Compiler;
 pub use error::Error;
 pub use job::{Emit, Input, Job, Language, Output};
 pub use libraries::{DeviceLibraries, LibraryOptions};
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[doc(hidden)]
+pub use process::serve_if_asked;
 pub use toolchain::Toolchain;
 #[doc(hidden)]
 pub use unbundle::Unbundler;

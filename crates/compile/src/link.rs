@@ -115,7 +115,8 @@ impl Compiler {
             _ => None,
         }));
         self.with_toolchain(options.target, |toolchain| {
-            let (program, arguments) = (toolchain.linker()?, arguments.clone());
+            let program = toolchain.linker()?;
+            let arguments = arguments.clone();
             self.link(job, toolchain, options, inputs, Link { program, arguments, joiner: &[] })
         })
     }

@@ -266,6 +266,11 @@ impl Options {
         self.others().any(|word| word == option)
     }
 
+    /// Whether HIP stops at bitcode, to be linked with other sources. Other languages ignore this.
+    pub fn is_relocatable_device_code(&self) -> bool {
+        self.switch(&["-fgpu-rdc", "-fcuda-rdc"], &["-fno-gpu-rdc", "-fno-cuda-rdc"]) == Some(true)
+    }
+
     /// Whether the last of these options that is there is one of `on`.
     pub fn switch<S: AsRef<str>>(&self, on: &[S], off: &[S]) -> Option<bool> {
         let among = |options: &[S], word: &str| options.iter().any(|o| o.as_ref() == word);

@@ -16,6 +16,21 @@ use crate::job::{Emit, Input, Job, Language, Output};
 use crate::options::Options;
 
 impl Compiler {
+    /// Takes one input as far as `emit`. From [`Language::LlvmIr`] to [`Emit::Bitcode`] optimizes,
+    /// and from [`Language::Assembly`] to [`Emit::Relocatable`] assembles.
+    pub fn compile(
+        &self,
+        job: &Job,
+        input: Input,
+        language: Language,
+        emit: Emit,
+    ) -> Result<Output> {
+        match emit {
+            Emit::Executable => self.build(job, &[(input, language)], emit),
+            _ => self.compile_unlinked(job, input, language, emit),
+        }
+    }
+
     /// Takes any number of inputs to one output. Several that pass through LLVM IR are linked as
     /// bitcode, so that calls between them are optimized. An ELF object is linked as it is, whatever
     /// its language is said to be.
@@ -43,7 +58,7 @@ impl Compiler {
             steps.add(*first, self.compile_together(job, &options, &code, Emit::Relocatable))?;
         }
         for (input, language) in assembly {
-            steps.add(input, self.compile(job, input, language, Emit::Relocatable))?;
+            steps.add(input, self.compile_unlinked(job, input, language, Emit::Relocatable))?;
         }
         let inputs: Vec<Input> = steps.inputs().chain(objects.iter().map(|pair| pair.0)).collect();
         steps.then(match (emit, &inputs[..]) {
@@ -110,10 +125,10 @@ impl Compiler {
         emit: Emit,
     ) -> Result<Output> {
         // With `-fgpu-rdc` clang stops at bitcode, and with a bundle it cannot start.
-        let needs_link = options.has("-fgpu-rdc") && emit == Emit::Relocatable;
+        let needs_link = options.is_relocatable_device_code() && emit == Emit::Relocatable;
         match sources {
             [(input, language)] if !needs_link && !input.is_container() => {
-                return self.compile(job, *input, *language, emit);
+                return self.compile_unlinked(job, *input, *language, emit);
             }
             _ if emit == Emit::Preprocessed => {
                 return Err(Error::Unsupported("preprocessing takes exactly one source".into()));
@@ -124,7 +139,7 @@ impl Compiler {
         for &(input, language) in sources {
             let bitcode = match input.is_compiled() {
                 true => Ok(Output::unchanged(input)),
-                false => self.compile(job, input, language, Emit::Bitcode),
+                false => self.compile_unlinked(job, input, language, Emit::Bitcode),
             };
             steps.add(input, bitcode)?;
         }
@@ -132,7 +147,8 @@ impl Compiler {
         let inputs: Vec<Input> = steps.inputs().collect();
         let linked = steps.then(self.link_bitcode(&rest, &inputs))?;
         let name = sources.first().map(|(input, _)| input.name()).unwrap_or_default();
-        let output = self.compile(&rest, Input::new(&name, &linked.bytes), Language::LlvmIr, emit);
+        let output =
+            self.compile_unlinked(&rest, Input::new(&name, &linked.bytes), Language::LlvmIr, emit);
         Ok(output.map_err(|error| error.after(&linked.log))?.after(&linked))
     }
 }

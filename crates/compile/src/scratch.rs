@@ -190,7 +190,8 @@ impl<'a> Scratch<'a> {
         let (status, mut log) =
             self.run(program, &[arguments, &args!["-o", self.path(OUTPUT)]].concat())?;
         log.extend(temps.map(|temps| temps.deliver(&[OUTPUT, LOG])));
-        let (program, task) = (program.to_owned(), task.to_owned());
+        let program = program.to_owned();
+        let task = task.to_owned();
         // Both clang and lld leave no output when they fail, so a lost status loses little.
         if status.is_none_or(|status| status.success())
             && let Ok(bytes) = fs::read(output)
@@ -236,7 +237,7 @@ impl<'a> Scratch<'a> {
         let folder = self.runs_inside.then_some(self.folder.as_path());
         let interrupt = self.job.interrupt;
         let child = Child { program, arguments, environment: &environment, folder, log, interrupt };
-        let status = child.run();
+        let status = self.environment.run(&child);
         if child.is_interrupted() {
             return Err(Error::Interrupted);
         }
@@ -268,7 +269,8 @@ fn include_depth(job: &Job) -> usize {
 
 /// How many folders a name leads up, and where it goes from there. A root counts for nothing.
 fn climb(name: &Path) -> (usize, PathBuf) {
-    let (mut parents, mut rest) = (0, PathBuf::new());
+    let mut parents = 0;
+    let mut rest = PathBuf::new();
     for component in name.components() {
         match component {
             Component::Normal(part) => rest.push(part),

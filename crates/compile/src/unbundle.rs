@@ -4,17 +4,23 @@ use bytes::Bytes;
 use gpuobj_object::layout::ARCHIVE_MAGIC;
 use gpuobj_object::{Entry, Format};
 
-use crate::bundles::bundles_in;
+use crate::bundles::{best_for, bundles_in};
 use crate::error::{Error, Result};
 use crate::job::Input;
 
 const FEATURES: [&str; 4] = ["sramecc+", "sramecc-", "xnack+", "xnack-"];
 
-/// Takes an entry from a bundle, by an ID such as `hip-amdgcn-amd-amdhsa--gfx90a:xnack+`. An entry
-/// that leaves some of those features open will do. From an archive of bundles it makes an archive
-/// of the entries. It gives `None` if nothing matches.
+/// Takes an entry from a bundle, by an ID such as `hip-amdgcn-amd-amdhsa--gfx90a:xnack+` or by a bare
+/// target such as `gfx90a`. Where there is no such entry, one that leaves some of those features open
+/// will do. From an archive of bundles it makes an archive of the entries. It gives `None` if nothing
+/// matches.
 pub fn unbundle(input: Input, id: &str) -> Result<Option<Vec<u8>>> {
-    Unbundler::new(&input.name(), Bytes::copy_from_slice(input.bytes))?.take(id)
+    let target = id.find("gfx").and_then(|at| id[at..].parse().ok());
+    let bundles = Unbundler::new(&input.name(), Bytes::copy_from_slice(input.bytes))?;
+    bundles.take_chosen(id, |entries| {
+        let exact = entries.iter().find(|entry| entry.id() == Some(id));
+        exact.or_else(|| best_for(target?, entries)).or_else(|| EntryId::parse(id)?.choose(entries))
+    })
 }
 
 /// A bundle or an archive of bundles, expanded once for any number of IDs.
@@ -32,11 +38,20 @@ impl Unbundler {
         Ok(Self { name: name.into(), is_archive, bundles })
     }
 
-    /// What [`unbundle`] gives for this ID.
+    /// As [`unbundle`], but as comgr chooses: it takes only a whole ID, and gives the first entry that
+    /// suits, even if a later one suits better.
     pub fn take(&self, id: &str) -> Result<Option<Vec<u8>>> {
         let Some(wanted) = EntryId::parse(id) else { return Ok(None) };
+        self.take_chosen(id, |entries| wanted.choose(entries))
+    }
+
+    fn take_chosen(
+        &self,
+        id: &str,
+        choose: impl Fn(&[Entry]) -> Option<&Entry>,
+    ) -> Result<Option<Vec<u8>>> {
         let found: Vec<&Entry> =
-            self.bundles.iter().filter_map(|entries| wanted.choose(entries)).collect();
+            self.bundles.iter().filter_map(|entries| choose(entries)).collect();
         if found.is_empty() || !self.is_archive {
             return Ok(found.first().map(|entry| entry.data().to_vec()));
         }

@@ -5,6 +5,7 @@
 mod clients;
 mod differential;
 mod environment;
+mod fork_servers;
 mod install;
 mod interface;
 mod robustness;
@@ -84,10 +85,11 @@ fn rocm(path: &str) -> PathBuf {
     testkit::inputs::path("rocm-6.3.3").join(path)
 }
 
-/// A program whose compiles use Debian's toolchain, and a cache that lasts for this run.
+/// A program whose compiles use Debian's clang 22, no HIP headers, and a cache that lasts for this run.
 fn client(program: impl AsRef<Path>) -> Command {
     let mut command = Command::new(program.as_ref());
     command.env_clear().env("PATH", "/usr/bin:/bin").env("AMD_COMGR_CACHE_DIR", scratch("cache"));
+    command.env("LLVM_PATH", "/usr/lib/llvm-22").env("HIP_PATH", scratch("no-hip"));
     command
 }
 

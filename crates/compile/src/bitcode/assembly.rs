@@ -1,8 +1,9 @@
 //! The inline assembly in a module.
 
+use super::codes::{block, constant_code, instruction_code, module_code};
+use super::error::Result;
 use super::module::{Item, Module};
 use super::reader::Entry;
-use super::{Result, block, constant_code, instruction_code, module_code};
 
 impl Module<'_> {
     /// The text of all of it, a piece on each line, with a few stray bytes around each.

@@ -3,10 +3,11 @@
 //! Telling exactly would take the layout of every instruction. Here any field that would name a
 //! global if it were an operand counts, which errs only towards keeping too much.
 
-use super::instruction_code::*;
+use super::codes::instruction_code::*;
+use super::codes::{block, constant_code, type_code};
+use super::error::Result;
 use super::module::{Global, Item, Module};
 use super::reader::{Block, Entry};
-use super::{Result, block, constant_code, type_code};
 
 /// In a call's second field: fast-math flags come before the callee's type.
 const CALL_HAS_MATH_FLAGS: u64 = 1 << 17;
@@ -72,7 +73,8 @@ impl<'m, 'a> References<'m, 'a> {
         let parameters = self.type_at(module.fields(&global.record).get(2)).parameters;
         // An operand is the distance back from the number that the next value will take.
         let mut next = (module.globals.len() + module.constants.len()) as u64 + parameters;
-        let (mut reader, mut fields) = (module.info.open(body), Vec::new());
+        let mut reader = module.info.open(body);
+        let mut fields = Vec::new();
         while let Some(entry) = reader.next(&mut fields)? {
             let back = |&distance: &u64| next.checked_sub(distance);
             match entry {

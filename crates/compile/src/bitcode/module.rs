@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use super::codes::{block, constant_code, module_code};
+use super::error::{Error, Result};
 use super::reader::{Block, BlockInfo, Entry, top_level};
-use super::{Error, Result, block, constant_code, module_code};
 
 pub(super) struct Record {
     pub code: u64,

@@ -1,7 +1,8 @@
 //! The names that comgr reports for bitcode.
 
+use super::codes::{constant_code, module_code};
+use super::error::Result;
 use super::module::{Global, Module};
-use super::{Result, constant_code, module_code};
 
 /// hiprtc adds a variable with this in its name for each name expression. It holds two pointers: to
 /// the expression's text, and to what the expression names.

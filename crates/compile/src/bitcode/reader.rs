@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::{Error, MAGIC, Result, WRAPPER_MAGIC, item};
+use super::codes::{MAGIC, WRAPPER_MAGIC, item};
+use super::error::{Error, Result};
 
 /// LLVM writes about 20 at most. Fields that take no bits would otherwise make reading quadratic.
 const MAX_ABBREVIATION_FIELDS: u64 = 64;
@@ -27,7 +28,9 @@ pub(super) struct BlockInfo(HashMap<u64, Vec<Abbreviation>>);
 
 impl BlockInfo {
     pub fn read(block: Block<'_>) -> Result<Self> {
-        let (mut info, mut described, mut fields) = (Self::default(), 0, Vec::new());
+        let mut info = Self::default();
+        let mut described = 0;
+        let mut fields = Vec::new();
         let mut reader = Reader::new(block, &[]);
         const SET_BLOCK_ID: u64 = 1;
         loop {
@@ -164,7 +167,8 @@ impl<'a, 'info> Reader<'a, 'info> {
     #[inline]
     fn variable(&mut self, width: u32) -> Result<u64> {
         let more = 1 << (width - 1);
-        let (mut value, mut shift) = (0, 0);
+        let mut value = 0;
+        let mut shift = 0;
         while shift < 64 {
             let chunk = self.fixed(width)?;
             value |= (chunk & (more - 1)) << shift;
@@ -185,7 +189,8 @@ impl<'a, 'info> Reader<'a, 'info> {
     }
 
     fn block(&mut self) -> Result<Block<'a>> {
-        let (id, width) = (self.variable(8)?, self.variable(4)?);
+        let id = self.variable(8)?;
+        let width = self.variable(4)?;
         if !(2..=32).contains(&width) {
             return Err(self.error("a block's item width is not from 2 to 32"));
         }

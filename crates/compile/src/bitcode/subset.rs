@@ -8,9 +8,10 @@
 use std::borrow::Cow;
 
 use super::body::References;
+use super::codes::{block, constant_code, module_code};
+use super::error::Result;
 use super::module::{Item, Module};
 use super::writer::Writer;
-use super::{Result, block, constant_code, module_code};
 
 const LINKAGE_FIELD: usize = 5;
 const WEAK_ODR: u64 = 17;

@@ -1,8 +1,8 @@
 //! Writing a bitstream, and a module that holds only constants.
 
+use super::codes::{MAGIC, block, constant_code, item, module_code, type_code};
 use super::module::{Item, Module};
 use super::reader::Block;
-use super::{MAGIC, block, constant_code, item, module_code, type_code};
 
 pub(super) struct Writer {
     bytes: Vec<u8>,
@@ -28,7 +28,8 @@ impl Writer {
     pub fn block(&mut self, id: u64, contents: impl FnOnce(&mut Self)) {
         const WIDTH: u32 = 3;
         self.header(id, WIDTH, 0);
-        let (start, outer_width) = (self.bytes.len(), std::mem::replace(&mut self.width, WIDTH));
+        let start = self.bytes.len();
+        let outer_width = std::mem::replace(&mut self.width, WIDTH);
         contents(self);
         self.fixed(item::END_BLOCK, WIDTH);
         self.align();
@@ -108,7 +109,8 @@ pub(crate) fn constants_module(like: &Module, constants: &[Constant]) -> Vec<u8>
         Constant::Flag(name, value) => (name, 0, 0, u64::from(value)),
         Constant::Word(name, value) => (name, 1, 2, u64::from(value)),
     };
-    let (mut out, mut strings) = (Writer::new(), String::new());
+    let mut out = Writer::new();
+    let mut strings = String::new();
     out.block(block::MODULE, |out| {
         out.record(module_code::VERSION, &[HAS_STRING_TABLE]);
         out.block(block::TYPES, |out| {

@@ -5,7 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::{is_volatile, put_field, take_field};
+use super::fields::{put_field, take_field};
+use super::volatile::is_volatile;
 use crate::scratch::STABLE_FOLDER;
 use crate::text::{around, spliced};
 

@@ -4,6 +4,7 @@
 //! there are no locks, and whatever goes wrong here only makes a miss.
 
 mod dependencies;
+mod fields;
 mod policy;
 mod volatile;
 
@@ -13,14 +14,13 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 pub(crate) use dependencies::Dependencies;
-use policy::Policy;
+use fields::{put_field, take_field};
+use policy::{PREFIX, Policy};
 pub(crate) use volatile::is_volatile;
 
 use crate::environment::Environment;
 use crate::job::Output;
 
-/// Starts the name of every file of ours, since the folder may be shared with comgr's own cache.
-const PREFIX: &str = "gpuobj-";
 /// Changes with the layout of an entry, and with how we call clang.
 const FORMAT: &str = concat!("gpuobj-compile ", env!("CARGO_PKG_VERSION"), " format 4");
 
@@ -77,7 +77,8 @@ impl Cache {
         let path = self.path(key);
         // Opening a pipe would never return.
         fs::metadata(&path).ok().filter(|file| file.is_file() && self.policy.admits(file.len()))?;
-        let (mut file, mut entry) = (File::open(path).ok()?, Vec::new());
+        let mut file = File::open(path).ok()?;
+        let mut entry = Vec::new();
         file.read_to_end(&mut entry).ok()?;
         let (checksum, mut rest) = entry.split_first_chunk()?;
         (key.clone().0.update(rest).finalize() == *checksum).then_some(())?;
@@ -119,16 +120,4 @@ impl Cache {
     fn path(&self, key: &Key) -> PathBuf {
         self.folder.join(format!("{PREFIX}{}", key.hex()))
     }
-}
-
-fn put_field(out: &mut Vec<u8>, field: &[u8]) {
-    out.extend((field.len() as u64).to_le_bytes());
-    out.extend(field);
-}
-
-fn take_field<'a>(rest: &mut &'a [u8]) -> Option<&'a [u8]> {
-    let (size, after) = rest.split_first_chunk()?;
-    let field;
-    (field, *rest) = after.split_at_checked(u64::from_le_bytes(*size) as usize)?;
-    Some(field)
 }

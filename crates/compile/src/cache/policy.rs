@@ -4,8 +4,8 @@ use std::fs;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use super::PREFIX;
-
+/// Starts the name of every file of ours, since the folder may be shared with comgr's own cache.
+pub(super) const PREFIX: &str = "gpuobj-";
 /// Starts the name of an entry that is being written.
 pub(super) const PARTIAL: &str = "gpuobj-partial-";
 /// An empty file, whose time is that of the last pruning.
@@ -104,7 +104,8 @@ impl Policy {
         entries.sort();
         let total: u64 = entries.iter().map(|(_, size, _)| size).sum();
         let room = free_space(folder).saturating_add(total) / 100 * self.percent;
-        let (mut bytes, mut files) = (0, 0);
+        let mut bytes = 0;
+        let mut files = 0;
         for (age, size, name) in entries {
             let keep = if name.starts_with(PARTIAL) {
                 age < ABANDONED

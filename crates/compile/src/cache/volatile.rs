@@ -6,6 +6,8 @@ use crate::text::{around, contains, spliced, starts_word};
 const CLOCK_MACROS: [&str; 3] = ["__TIME__", "__DATE__", "__TIMESTAMP__"];
 /// The assembler's directives that read a file. clang reports neither, not even for inline assembly.
 const DIRECTIVES: [&str; 2] = [".incbin", ".include"];
+/// Those whose arguments can spell any directive.
+const MACRO_DIRECTIVES: [&str; 2] = [".macro", ".irp"];
 /// How a string in C or in IR may spell the dot, in lower case.
 const DOTS: [&str; 6] = [".", "\\x2e", "\\56", "\\056", "\\2e", "\\u002e"];
 
@@ -23,7 +25,9 @@ fn may_read_files(text: &[u8]) -> bool {
     let mut folded = with_strings_joined(text);
     folded.make_ascii_lowercase();
     let follows_dot = |before: &[u8]| DOTS.iter().any(|dot| before.ends_with(dot.as_bytes()));
+    let has_directive = |name| around(&folded, name).any(|(before, _)| ends_token(before));
     contains(&folded, "incbin")
+        || MACRO_DIRECTIVES.into_iter().any(has_directive)
         || around(&folded, "include")
             .any(|(before, after)| follows_dot(before) && !starts_word(after))
         || around(&folded, ".")
@@ -66,6 +70,7 @@ mod tests {
             "asm(\".incl\\\nude \\\"a\\\"\");",
             ".irp end, bin\n.inc\\end \"a\"\n.endr",
             "join .inc, lude",
+            ".macro join a, b\n\\a\\b \"f\"\n.endm\njoin .in, cbin",
             "char now[] = __TI\\\r\nME__;",
         ] {
             assert!(is_volatile(text.as_bytes()), "{text}");

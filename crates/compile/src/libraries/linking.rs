@@ -13,8 +13,9 @@ use std::collections::HashSet;
 use gpuobj_target::Processor;
 use memchr::memmem;
 
+use super::controls::LibraryOptions;
+use super::folder::{DeviceLibraries, default_code_object_version};
 use super::symbols::undefined_in;
-use super::{DeviceLibraries, LibraryOptions, default_code_object_version};
 use crate::bitcode::{self, Module, Subset};
 use crate::error::Result;
 use crate::job::Language;
@@ -83,7 +84,8 @@ impl<'a> Linking<'a> {
     /// The files to link, in order.
     pub fn files(&self) -> Result<Vec<Library>> {
         let modules = self.modules()?;
-        let (mut files, mut called) = (Vec::new(), HashSet::new());
+        let mut files = Vec::new();
+        let mut called = HashSet::new();
         for (name, module) in &modules {
             let pinned = |symbol: &[u8]| self.pinned.contains(&*self.spell(symbol));
             let has_pins = !self.pinned.is_empty() && module.defined().any(pinned);

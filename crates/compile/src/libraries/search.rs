@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::DeviceLibraries;
+use super::folder::DeviceLibraries;
 use crate::bitcode;
 use crate::environment::Environment;
 use crate::installation::Installation;

@@ -12,7 +12,7 @@ use std::process::ExitStatus;
 
 use libc::pid_t;
 
-use super::{Child, PATIENCE};
+use super::child::{Child, PATIENCE};
 
 /// The child's descriptor for its end of the lifeline.
 const LIFELINE: c_int = 3;

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use super::Compilation;
+use super::compilation::Compilation;
 use crate::cache::Key;
 use crate::job::{Emit, Language};
 use crate::libraries::LibraryOptions;
@@ -62,7 +62,8 @@ impl Compilation<'_> {
     /// What to write, and how to keep the scratch folder out of it.
     pub(super) fn output_arguments(&self, scratch: &Scratch) -> Vec<OsString> {
         // With `-fgpu-rdc`, HIP's object file is bitcode.
-        let is_hip_object = self.language == Language::Hip && !self.options.has("-fgpu-rdc");
+        let is_hip_object =
+            self.language == Language::Hip && !self.options.is_relocatable_device_code();
         let mut arguments = match self.emit {
             Emit::Preprocessed => args!["-E"],
             Emit::Bitcode => args!["-c", "-emit-llvm"],

@@ -5,7 +5,7 @@
 
 use std::ffi::OsString;
 
-use super::Compilation;
+use super::compilation::Compilation;
 use crate::error::{Error, Result};
 use crate::job::{Emit, Language, Output};
 use crate::libraries::declared_in_ir;
@@ -57,7 +57,8 @@ impl Compilation<'_> {
 
     /// clang follows only the last `-Rpass=`, so ours takes in the caller's.
     fn remark_option(&self) -> Option<OsString> {
-        let stops_at_ir = ["-emit-llvm", "-fgpu-rdc"].iter().any(|option| self.options.has(option));
+        let stops_at_ir = self.options.has("-emit-llvm")
+            || self.language == Language::Hip && self.options.is_relocatable_device_code();
         let generates_code = matches!(self.emit, Emit::Assembly | Emit::Relocatable)
             && self.language != Language::Assembly
             && !stops_at_ir;
@@ -119,7 +120,8 @@ impl Compilation<'_> {
     /// The module that code is generated from, given these options too.
     fn as_ir_text(&self, options: &[&str]) -> Result<String> {
         let job = self.job.clone().options(["-S", "-Qunused-arguments"]).options(options.to_vec());
-        let module = self.compiler.compile(&job, self.input, self.language, Emit::Bitcode)?;
+        let module =
+            self.compiler.compile_unlinked(&job, self.input, self.language, Emit::Bitcode)?;
         Ok(String::from_utf8_lossy(&module.bytes).into_owned())
     }
 }

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod checks;
+mod compilation;
 mod hip_headers;
 mod precompiled;
 mod with_libraries;
@@ -10,6 +11,7 @@ mod workspace;
 use std::path::{Path, PathBuf};
 
 use checks::Checked;
+use compilation::Compilation;
 use gpuobj_target::TargetId;
 use hip_headers::HipHeaders;
 use workspace::Workspace;
@@ -21,31 +23,26 @@ use crate::job::{Emit, Input, Job, Language, Output};
 use crate::libraries::{DeviceLibraries, LibraryOptions, Linking};
 use crate::options::{Flag, Options};
 use crate::scratch::Scratch;
-use crate::toolchain::Toolchain;
 
 /// clang's preprocessor passes over it, but LLVM's parsers of IR and assembly don't.
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 impl Compiler {
-    /// Takes one input as far as `emit`. From [`Language::LlvmIr`] to [`Emit::Bitcode`] optimizes,
-    /// and from [`Language::Assembly`] to [`Emit::Relocatable`] assembles.
-    pub fn compile(
+    /// [`Compiler::compile`], for any output that needs no linker.
+    pub(crate) fn compile_unlinked(
         &self,
         job: &Job,
         input: Input,
         language: Language,
         emit: Emit,
     ) -> Result<Output> {
-        if emit == Emit::Executable {
-            return self.build(job, &[(input, language)], emit);
-        }
         let possible = match language {
             Language::Assembly => emit == Emit::Relocatable,
             _ => emit != Emit::Preprocessed || language.has_preprocessor(),
         };
         if !possible {
-            let (from, to) = (format!("{language:?}"), format!("{emit:?}"));
-            return Err(Error::bad_input(input.name(), format!("{from} cannot be made {to}")));
+            let cause = format!("{language:?} cannot be made {emit:?}");
+            return Err(Error::bad_input(input.name(), cause));
         }
         // A copy of IR needs a relative path, since that becomes the module's name.
         let input = match input.bytes.strip_prefix(BYTE_ORDER_MARK) {
@@ -63,7 +60,8 @@ impl Compiler {
             let libraries = libraries.as_ref().or(toolchain.device_libraries().ok());
             let hip = (language == Language::Hip)
                 .then(|| HipHeaders::new(&self.environment, job, &options));
-            let (compiler, options) = (self, &options);
+            let compiler = self;
+            let options = &options;
             Compilation { compiler, toolchain, libraries, hip, job, options, input, language, emit }
                 .run()
         });
@@ -90,10 +88,14 @@ impl Compiler {
         language: Language,
         emit: Emit,
     ) -> Result<Output> {
-        let bitcode = self.compile(job, input, language, Emit::Bitcode)?;
+        let bitcode = self.compile_unlinked(job, input, language, Emit::Bitcode)?;
         let job = options.for_code_generation(job).options(["-O1"]);
-        let output =
-            self.compile(&job, Input::new(&input.name(), &bitcode.bytes), Language::LlvmIr, emit);
+        let output = self.compile_unlinked(
+            &job,
+            Input::new(&input.name(), &bitcode.bytes),
+            Language::LlvmIr,
+            emit,
+        );
         Ok(output?.after(&bitcode))
     }
 
@@ -106,25 +108,12 @@ impl Compiler {
         options: LibraryOptions,
     ) -> Result<Vec<(String, Vec<u8>)>> {
         self.with_toolchain(Some(target), |toolchain| {
-            let (libraries, processor) = (toolchain.device_libraries()?, target.processor());
+            let libraries = toolchain.device_libraries()?;
+            let processor = target.processor();
             let linking = Linking::new(libraries, toolchain.version, language, processor, options)?;
             Ok(linking.files()?.into_iter().map(|library| (library.name, library.bytes)).collect())
         })
     }
-}
-
-/// One input, on its way through one toolchain.
-struct Compilation<'a> {
-    compiler: &'a Compiler,
-    toolchain: &'a Toolchain,
-    /// Those that were found, even if they are not to be linked now.
-    libraries: Option<&'a DeviceLibraries>,
-    hip: Option<HipHeaders>,
-    job: &'a Job<'a>,
-    options: &'a Options,
-    input: Input<'a>,
-    language: Language,
-    emit: Emit,
 }
 
 impl Compilation<'_> {
@@ -178,23 +167,6 @@ impl Compilation<'_> {
         Ok(output)
     }
 
-    fn task(&self) -> String {
-        let verb = if self.language == Language::Assembly { "assembling" } else { "compiling" };
-        let target = self.options.target.map(|target| format!(" for {target}"));
-        format!("{verb} {}{}", self.input.name(), target.unwrap_or_default())
-    }
-
-    fn is_preprocessed(&self) -> bool {
-        self.language.has_preprocessor()
-            || self.language == Language::Assembly && self.input.name().ends_with(".S")
-    }
-
-    /// The text that the caller gave: the source, the includes and the options.
-    fn texts(&self) -> impl Iterator<Item = &[u8]> {
-        let inputs = [&self.input].into_iter().chain(&self.job.includes).map(|input| input.bytes);
-        inputs.chain(self.job.options.iter().map(String::as_bytes))
-    }
-
     fn key(&self) -> Key {
         let mut key = base_key("compile", self.toolchain, self.options);
         key.value((self.leading_arguments(), &self.options.flags, &self.hip));
@@ -206,11 +178,6 @@ impl Compilation<'_> {
             key.value(input.name).bytes(input.bytes);
         }
         key
-    }
-
-    /// The caller's folder, if clang runs there.
-    fn folder(&self) -> Option<PathBuf> {
-        self.input.on_disk.then(|| std::env::current_dir().unwrap_or_default())
     }
 
     /// Writes the files, and gives the path of the source too.

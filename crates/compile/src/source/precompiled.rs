@@ -9,8 +9,9 @@ use std::fs;
 use std::path::Path;
 
 use super::checks::REFUSE_CLOCK;
+use super::compilation::Compilation;
 use super::hip_headers::HipHeaders;
-use super::{Compilation, Workspace};
+use super::workspace::Workspace;
 use crate::cache::{Cache, Dependencies};
 use crate::compiler::base_key;
 use crate::job::{Emit, Output};

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use gpuobj_target::Processor;
 
-use super::Compilation;
+use super::compilation::Compilation;
 use crate::error::{Error, Result};
 use crate::job::{Emit, Language, Output};
 use crate::libraries::{DeviceLibraries, LibraryOptions, Linking, declared_in_ir};

@@ -68,8 +68,10 @@ fn options_that_stop_the_compiler_are_errors() {
 #[test]
 #[ignore = "needs clang and device libraries"]
 fn damaged_bitcode_and_objects_are_errors_that_name_the_input() {
-    let (machine, job) = (Machine::new(), job("gfx90a"));
-    let (compiler, source) = (machine.compiler(), Input::new("k.cl", KERNEL.as_bytes()));
+    let machine = Machine::new();
+    let job = job("gfx90a");
+    let compiler = machine.compiler();
+    let source = Input::new("k.cl", KERNEL.as_bytes());
     let [bitcode, object] = [Emit::Bitcode, Emit::Relocatable]
         .map(|emit| done(compiler.compile(&job, source, Language::OpenCl12, emit)).bytes);
     let mut garbled = bitcode.clone();
@@ -105,14 +107,15 @@ fn an_unusable_temporary_folder_is_named() {
 fn no_name_leaves_the_scratch_folder_or_becomes_an_option() {
     let machine = Machine::new();
     let options = format!("@{}", machine.write("options", "--no-such-option").display());
-    let (absolute, long) = (machine.path("escaped").display().to_string(), "n".repeat(5000));
+    let absolute = machine.path("escaped").display().to_string();
+    let long = "n".repeat(5000);
     let names =
         ["../x", "../../escaped", "a/../../../escaped", &absolute, "<null>", "-o", "-", &options];
     let no_file = ["", ".", "a\0b", &long];
     let compiler = machine.compiler();
     for name in names.into_iter().chain(no_file).chain(["gpuobj-output", "a=b\n"]) {
-        let (source, mut job) =
-            (Input::new(name, b"kernel void k() {}"), job("gfx900").device_libraries(false));
+        let source = Input::new(name, b"kernel void k() {}");
+        let mut job = job("gfx900").device_libraries(false);
         if no_file.contains(&name) {
             let error = machine.object(&job.clone().include(source), "").unwrap_err();
             assert!(matches!(error, Error::BadInput { .. }), "{name:?}: {error}");
@@ -178,7 +181,8 @@ fn a_byte_order_mark_and_crlf_change_nothing_in_ir_and_assembly() {
 #[ignore = "needs clang and device libraries"]
 fn code_for_another_gpu_is_refused() {
     let machine = Machine::new();
-    let (compiler, source) = (machine.compiler(), Input::new("k.cl", b"kernel void k() {}"));
+    let compiler = machine.compiler();
+    let source = Input::new("k.cl", b"kernel void k() {}");
     for emit in [Emit::Bitcode, Emit::Relocatable] {
         let built = done(compiler.compile(&job("gfx90a"), source, Language::OpenCl12, emit));
         let inputs = [(Input::new("old", &built.bytes), Language::LlvmIr)];

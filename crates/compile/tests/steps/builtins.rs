@@ -50,7 +50,8 @@ fn callers<'a>(prefix: &str, functions: impl Iterator<Item = &'a Function>) -> S
     let caller = |(index, Function { name, result, parameters }): (usize, &Function)| {
         let names: Vec<_> = (0..parameters.len()).map(|at| format!("a{at}")).collect();
         let list: Vec<_> = parameters.iter().zip(&names).map(|(t, a)| format!("{t} {a}")).collect();
-        let (list, names) = (list.join(", "), names.join(", "));
+        let list = list.join(", ");
+        let names = names.join(", ");
         format!("{prefix} {result} call{index}({list}) {{ return {name}({names}); }}\n")
     };
     functions.enumerate().map(caller).collect()

@@ -151,7 +151,8 @@ fn the_cache_keeps_to_its_limit_and_drops_what_was_used_least_lately() {
 #[test]
 #[ignore = "needs clang, device libraries and hiprtc"]
 fn a_large_forced_include_is_precompiled_once_and_changes_nothing() {
-    let (machine, built) = (Machine::new(), Mutex::new(0));
+    let machine = Machine::new();
+    let built = Mutex::new(0);
     let trace = |line: &str| *built.lock().unwrap() += usize::from(line.contains("-emit-pch"));
     let source = b"template <class T> __global__ void k(T *p) { p[threadIdx.x] = sinf(p[INDEX]); }
         template __global__ void k(float *);";
@@ -210,7 +211,8 @@ fn a_precompiled_header_follows_what_it_includes() {
 #[test]
 #[ignore = "needs clang"]
 fn a_forced_include_on_disk_is_precompiled_until_another_hides_it() {
-    let (machine, built) = (Machine::new(), Mutex::new(0));
+    let machine = Machine::new();
+    let built = Mutex::new(0);
     let trace = |line: &str| *built.lock().unwrap() += usize::from(line.contains("-emit-pch"));
     let job = job("gfx900").options(["-include", "big.h"]).trace(&trace);
     let job = job.search(machine.path("first")).search(machine.path("second"));
@@ -261,11 +263,12 @@ fn eight_threads_with_different_options_give_what_they_give_one_at_a_time() {
         "-mllvm -amdgpu-scalarize-global-loads=0",
     ];
     let compile = |compiler: &gpuobj_compile::Compiler, option: &str| {
-        let (job, source) =
-            (job("gfx1030").options(option.split(' ')), Input::new("k.cl", KERNEL.as_bytes()));
+        let job = job("gfx1030").options(option.split(' '));
+        let source = Input::new("k.cl", KERNEL.as_bytes());
         done(compiler.compile(&job, source, Language::OpenCl12, Emit::Executable)).bytes
     };
-    let (uncached, machine) = (Machine::new().with("AMD_COMGR_CACHE", "0"), Machine::new());
+    let uncached = Machine::new().with("AMD_COMGR_CACHE", "0");
+    let machine = Machine::new();
     let alone = options.map(|option| compile(&uncached.compiler(), option));
     let shared = &machine.compiler();
     let together = thread::scope(|scope| {
@@ -301,7 +304,8 @@ fn a_header_that_a_macro_or_a_rare_option_found_can_be_hidden() {
 #[test]
 #[ignore = "needs clang"]
 fn a_file_that_changed_before_clang_read_it_is_not_stored() {
-    let (machine, old) = (Machine::new(), b"alpha: s_endpgm");
+    let machine = Machine::new();
+    let old = b"alpha: s_endpgm";
     for name in ["omega", "alpha"] {
         let path = machine.write("k.s", format!("{name}: s_endpgm"));
         let output = machine.compiler().compile(

@@ -29,8 +29,8 @@ fn success_errors_and_crashes_are_told_apart_when_sigchld_is_ignored() {
     assert!(Command::new("true").status().is_err(), "the status should be lost");
     let machine = Machine::new();
     let compile = |options: &str, source: &str| {
-        let (job, source) =
-            (job("gfx90a").options(options.split(' ')), Input::new("k.cl", source.as_bytes()));
+        let job = job("gfx90a").options(options.split(' '));
+        let source = Input::new("k.cl", source.as_bytes());
         machine.compiler().compile(&job, source, Language::OpenCl12, Emit::Executable)
     };
     assert!(contains(&done(compile("", KERNEL)).bytes, "k.kd"));

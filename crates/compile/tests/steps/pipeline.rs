@@ -13,14 +13,16 @@ fn symbols(file: &[u8]) -> String {
 }
 
 fn bitcode_of(machine: &Machine, target: &str, source: &str) -> Vec<u8> {
-    let (job, source) = (job(target).device_libraries(false), Input::new("k", source.as_bytes()));
+    let job = job(target).device_libraries(false);
+    let source = Input::new("k", source.as_bytes());
     done(machine.compiler().compile(&job, source, Language::OpenCl20, Emit::Bitcode)).bytes
 }
 
 #[test]
 #[ignore = "needs clang"]
 fn a_source_without_libraries_gives_the_code_that_clang_gives() {
-    let (machine, source) = (Machine::new(), "kernel void k(global int *p) { p[1] = p[0] * 7; }");
+    let machine = Machine::new();
+    let source = "kernel void k(global int *p) { p[1] = p[0] * 7; }";
     let flags = ["-mcpu=gfx90a:xnack+", "-mcode-object-version=5"];
     let expected = testkit::compile_opencl(&machine.path(""), "k", source, &flags);
     let job = Job::new().options(flags).options(["-O2", "-nogpulib", ""]);
@@ -37,7 +39,8 @@ fn the_steps_lead_one_by_one_from_source_to_a_code_object() {
     let source =
         "kernel void k(global float *p) { float c; printf(\"%f\", sincos(p[0], &c) + c); }";
     for machine in Machine::both() {
-        let (compiler, job) = (machine.compiler(), job("gfx1100"));
+        let compiler = machine.compiler();
+        let job = job("gfx1100");
         let step = |bytes: &[u8], language, emit| {
             done(compiler.compile(&job, Input::new("k", bytes), language, emit)).bytes
         };
@@ -151,12 +154,29 @@ fn bitcode_is_taken_from_bundles_and_archives() {
 }
 
 #[test]
+fn unbundling_takes_a_bare_target_and_prefers_the_closest_entry() {
+    let entries = ["gfx90a", "gfx90a:xnack+"]
+        .map(|target| (format!("hipv4-amdgcn-amd-amdhsa--{target}"), Vec::from(target)));
+    let bundle = gpuobj_object::write_bundle(&entries, 1);
+    for (id, expected) in [
+        ("gfx90a", Some("gfx90a")),
+        ("gfx90a:xnack-", Some("gfx90a")),
+        ("gfx90a:sramecc+:xnack+", Some("gfx90a:xnack+")),
+        ("hipv4-amdgcn-amd-amdhsa--gfx90a:xnack+", Some("gfx90a:xnack+")),
+        ("gfx906", None),
+    ] {
+        let found = unbundle(Input::new("in", &bundle), id).unwrap();
+        assert_eq!(found.as_deref(), expected.map(str::as_bytes), "{id}");
+    }
+}
+
+#[test]
 #[ignore = "needs clang, LLVM and device libraries"]
 fn a_fat_binary_holds_what_each_target_gives_alone() {
     let machine = Machine::new().with("AMD_COMGR_CACHE", "0");
     let source = b"__global__ void k(float *p) { p[threadIdx.x] = expf(p[blockIdx.x]); }";
-    let (sources, job) =
-        ([(Input::new("k.hip", source), Language::Hip)], Job::new().hip_headers(true));
+    let sources = [(Input::new("k.hip", source), Language::Hip)];
+    let job = Job::new().hip_headers(true);
     let targets = ["gfx942:xnack-", "gfx1201", "gfx942:xnack-"].map(|name| name.parse().unwrap());
     let fat = done(machine.compiler().fat_binary(&job, &sources, &targets)).bytes;
     let bundler = || -> Command {
@@ -195,7 +215,8 @@ fn sources_in_several_languages_make_one_code_object() {
 #[test]
 #[ignore = "needs clang"]
 fn linking_takes_clangs_options() {
-    let (machine, source) = (Machine::new(), "kernel void k() {}");
+    let machine = Machine::new();
+    let source = "kernel void k() {}";
     let object = done(machine.object(&job("gfx900").options(["-g"]), source)).bytes;
     let link = |options: &[&str]| {
         let job = job("gfx900").options(options.iter().copied());
@@ -209,7 +230,8 @@ fn linking_takes_clangs_options() {
 #[test]
 #[ignore = "needs clang and device libraries"]
 fn the_trace_names_commands_and_the_folder_that_is_kept() {
-    let (machine, lines) = (Machine::new(), std::sync::Mutex::new(Vec::new()));
+    let machine = Machine::new();
+    let lines = std::sync::Mutex::new(Vec::new());
     let trace = |line: &str| lines.lock().unwrap().push(line.to_owned());
     done(machine.object(&job("gfx900").keep_temps(true).trace(&trace), KERNEL));
     let lines = lines.into_inner().unwrap();

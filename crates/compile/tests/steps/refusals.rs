@@ -79,7 +79,7 @@ fn a_call_to_any_removed_function_is_an_error_and_an_unused_one_is_not() {
         let text = result.unwrap_err().to_string();
         text.ends_with("needs special, which uses the feature gfx11-insts that this GPU lacks")
     };
-    for option in ["-O3", "-O0", "-g", "-w", "-Rpass=inline"] {
+    for option in ["-O3", "-O0", "-g", "-w", "-Rpass=inline", "-fgpu-rdc"] {
         let job = job("gfx900").options([option]);
         assert!(is_refused(compile(&machine, &job, &called, Emit::Relocatable)), "{option}");
     }
