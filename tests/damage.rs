@@ -58,6 +58,7 @@ fn damaged_host_files() {
     for name in ["2-rdc-offload-binary.o", "2-rdc-sections.o", "4-windows.dll", "8-archive.a"] {
         damage_files(&file(name), &["list input --all", "size input"], 8);
     }
+    damage_files(&file("4-plain.so"), &["check input --gpu gfx90a", "lint input"], 20);
     damage_files(&file("4-mixed.so"), &["prune input --keep gfx90a -o out/pruned"], 40);
 }
 
@@ -73,6 +74,19 @@ fn a_damaged_code_object() {
         "diff intact input --kernel saxpy",
     ];
     damage_files(&saxpy_object(), &[ON_CODE_OBJECTS, &for_amd].concat(), 16);
+}
+
+#[test]
+fn a_damaged_kernel_with_loops_and_spills() {
+    let commands = [
+        "analyze input",
+        "analyze input --kernel matmul",
+        "lint input",
+        "disasm input --live --json",
+        "kernels input --uses v_mfma* --group",
+        "diff intact input --summary --markdown",
+    ];
+    damage_files(&sample("samples/matmul.hsaco"), &commands, 10);
 }
 
 #[test]
@@ -201,6 +215,7 @@ fn the_fuzzers_findings_stay_fixed() {
     for path in findings.map(|file| file.unwrap().path()) {
         let name = path.file_name().unwrap().to_str().unwrap();
         let target = match name.split('-').next().unwrap() {
+            "analyses" => fuzz::analyses,
             "bitcode" => fuzz::bitcode,
             "code_object" => fuzz::code_object,
             "comgr" => fuzz::comgr,
@@ -211,6 +226,8 @@ fn the_fuzzers_findings_stay_fixed() {
             "demangle" => fuzz::demangle,
             "fault_log" => fuzz::fault_log,
             "unwind" => fuzz::unwind,
+            "host" => fuzz::host,
+            "pasted" => fuzz::pasted,
             "intel" => fuzz::intel,
             "package" => fuzz::package,
             _ => panic!("{name} doesn't start with the name of a fuzz target"),

@@ -10,6 +10,7 @@ mod decoder;
 mod fault;
 mod names;
 mod package;
+mod questions;
 
 use std::fmt::Display;
 use std::hint::black_box;
@@ -23,6 +24,7 @@ pub use decoder::decoder;
 pub use fault::{fault_log, unwind};
 pub use names::{bitcode, demangle};
 pub use package::package;
+pub use questions::{analyses, host, pasted};
 
 /// Prints a value where nobody looks.
 fn print(value: impl Display) {

@@ -102,7 +102,7 @@ impl Folder {
         let require = |holds: bool, fault| holds.then_some(()).ok_or(fault);
         let Output { status, stdout, stderr } = output;
         let (failed, message) = (status.code() == Some(2), String::from_utf8_lossy(stderr));
-        let says_no = line.starts_with("check") || line.starts_with("diff");
+        let says_no = ["check", "diff", "lint"].iter().any(|command| line.starts_with(command));
         require(status.success() || failed || says_no && status.code() == Some(1), "bad status")?;
         require(expected.is_none() || expected == status.code(), "intact input is refused")?;
         require(!message.contains("panicked"), "a panic")?;

@@ -15,7 +15,7 @@ const LIST: &str = "tests/library/interface.txt";
 const QUESTIONS: &str = include_str!("questions.txt");
 
 /// The keys under these come from the input.
-const OPEN_MAPS: [&str; 3] = ["mix", "mnemonics", "descriptors"];
+const OPEN_MAPS: [&str; 5] = ["mix", "mnemonics", "descriptors", "descriptor", "registers"];
 
 /// `GPUOBJ_RELEASE` names another build of the command, to record a release's interface.
 fn gpuobj() -> Command {
