@@ -19,7 +19,8 @@ pub fn run() {
 
     let library = inputs::rocsparse();
     for (job, code) in JOBS {
-        let program = format!("import gpuobj, sys; kernels = gpuobj.open(sys.argv[1]).kernels(); {code}");
+        let program =
+            format!("import gpuobj, sys; kernels = gpuobj.open(sys.argv[1]).kernels(); {code}");
         let mut sides = [Command::new(&python), Command::new(dir.path().join("bin/gpuobj"))];
         sides[0].args(["-I", "-c", &program]).arg(&library);
         sides[1].args(["kernels", "--json"]).arg(&library);

@@ -8,7 +8,7 @@ use gpuobj::check::{Gpu, TOPOLOGY};
 use gpuobj::kernels::Query;
 use gpuobj::lint::Rule;
 use gpuobj::pasted::{address, amount};
-use gpuobj::{Error, ErrorKind, Opener, Result, Sink, disasm, symbolize};
+use gpuobj::{Error, ErrorKind, Opener, Result, Sink, disasm, report, symbolize};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyList;
@@ -24,6 +24,7 @@ use crate::values;
 const SMALLEST_MAPPED_FILE: u64 = 256 << 20;
 
 pub type Rows<'py> = Bound<'py, PyList>;
+type SourceMap = Vec<(String, PathBuf)>;
 
 /// Files, with the filters and the launch that a question is about.
 #[pyclass(frozen, module = "gpuobj._native")]
@@ -165,9 +166,11 @@ impl Input {
         style: String,
         live: bool,
         source: bool,
+        source_map: SourceMap,
     ) -> Answer<'py, String> {
         let write = move |input: gpuobj::Input| {
-            let mut options = listing_options(live, source);
+            let mut options = listing_options(live, source || !source_map.is_empty());
+            options.source_map = source_map;
             options.style = choice("style", &style)?;
             let mut text = Vec::new();
             input.write_listing(&options, &mut text)?;
@@ -243,6 +246,32 @@ impl Input {
             input.prepare(&sink)?.check_whole(&gpus)
         };
         job::ask(py, check, |report| Ok((values::rows(py, &report.verdicts)?, report.runs())))
+    }
+
+    fn report<'py>(
+        &self,
+        py: Python<'py>,
+        path: Option<PathBuf>,
+        against: Option<&Self>,
+        pages: Option<usize>,
+        source: bool,
+        source_map: SourceMap,
+    ) -> Answer<'py, String> {
+        let (input, against) = (self.clone(), against.cloned());
+        let write = move |sink: Arc<dyn Sink>| {
+            let mut options = report::Options::default();
+            options.against = against.map(|old| old.prepare(&sink)).transpose()?;
+            options.pages = pages;
+            options.no_source = !source;
+            options.source_map = source_map;
+            let input = input.prepare(&sink)?;
+            let report = input.report(&options)?;
+            // A caller that has been interrupted expects no file.
+            input.reporter().progress(1.0)?;
+            path.iter().try_for_each(|path| report.save(path))?;
+            Ok(report.html().to_owned())
+        };
+        job::ask(py, write, Ok)
     }
 }
 

@@ -19,6 +19,7 @@ from support import (
     MATMUL,
     PACKAGE,
     ROCRAND,
+    ROOT,
     SAMPLE,
     SPILLING,
     TRITON,
@@ -122,6 +123,7 @@ def test_text_is_the_commands() -> None:
     sample = open(SAMPLE)
     assert sample.listing(kernel="reduce", live=True) == command("disasm", SAMPLE, "-k", "reduce", "--live").stdout
     assert sample.listing(style="objdump") == command("disasm", SAMPLE, "--style", "objdump").stdout
+    assert sample.listing(source_map={".": ROOT}) == command("disasm", SAMPLE, f"--source-map=.={ROOT}").stdout
     assert open(INTEL).listing() == command("disasm", INTEL).stdout
     picture = sample.graph(target="gfx90a", kernel="transpose", instructions=True)
     assert picture == command("cfg", SAMPLE, "-t", "gfx90a", "-k", "transpose", "-i", "--svg").stdout
@@ -131,8 +133,11 @@ def test_text_is_the_commands() -> None:
 
 
 def test_a_report_is_the_commands() -> None:
-    command("report", SAMPLE, "-t", "gfx90a", "-k", "reduce", "--against", "renamed", "-o", "expected.html")
-    report = open(SAMPLE).report("report.html", target="gfx90a", kernel="reduce", against="renamed")
+    flags = ["-t", "gfx90a", "-k", "reduce", "--against", "renamed", f"--source-map=.={ROOT}"]
+    command("report", SAMPLE, *flags, "-o", "expected.html")
+    report = open(SAMPLE).report(
+        "report.html", target="gfx90a", kernel="reduce", against="renamed", source_map={".": ROOT}
+    )
     assert report == Path("report.html").read_text("utf-8") == Path("expected.html").read_text("utf-8")
     command("report", SAMPLE, "--pages", "1", "--no-source", "-o", "expected.html")
     assert open(SAMPLE).report(pages=1, source=False) == Path("expected.html").read_text("utf-8")

@@ -117,7 +117,7 @@ def test_odd_names_stay_text() -> None:
 
 def test_a_report_shows_in_a_frame_and_a_graph_as_a_picture() -> None:
     odd = gpuobj.open(patched(b"saxpy", b'"></i'))
-    report = odd.report()
+    report = odd.report(source=False)
     ((tag, attributes),) = Page(report._repr_html_()).elements
     assert (tag, attributes["srcdoc"]) == ("iframe", report)
     assert odd.graph(target="gfx90a", kernel="transpose")._repr_svg_().startswith("<svg")

@@ -4,7 +4,7 @@ import operator
 import os
 import sys
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import SupportsIndex, TypeAlias, TypeVar
 
 from .errors import AnswerWarning
@@ -16,6 +16,7 @@ Names: TypeAlias = str | Iterable[str] | None
 Amount: TypeAlias = int | str | None
 Size: TypeAlias = int | str | Sequence[int] | None
 Address: TypeAlias = SupportsIndex | str
+SourceMap: TypeAlias = Mapping[str, Path] | None
 
 
 def names(value: Names) -> list[str]:
@@ -38,6 +39,10 @@ def path(value: Path) -> str:
     """No shell has expanded a `~`, so this does, unless something has that very name."""
     text = os.fsdecode(value)
     return text if os.path.lexists(text) else os.path.expanduser(text)
+
+
+def source_map(value: SourceMap) -> list[tuple[str, str]]:
+    return [(old, path(new)) for old, new in (value or {}).items()]
 
 
 def heard(answer: tuple[T, list[AnswerWarning]]) -> tuple[T, list[AnswerWarning]]:

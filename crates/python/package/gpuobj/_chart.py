@@ -34,7 +34,7 @@ def draw(row: Analysis) -> str:
     levels = [(row.peak_vectors, f"{row.peak_vectors} live at most", ACCENT)]
     if row.vgprs is not None:
         levels.append((row.vgprs, f"{row.vgprs} allocated", MUTED))
-    if next_wave := row.next_wave:
+    if (next_wave := row.next_wave) and next_wave.is_enough:
         levels.append((next_wave.vgprs, f"{next_wave.vgprs} for {next_wave.waves} waves", GOOD))
     label_y = float(-LINE)
     for count, label, colour in sorted(levels, reverse=True):

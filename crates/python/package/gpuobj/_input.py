@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 from . import _arguments as arguments
 from . import _native
-from ._arguments import Address, Amount, Names, Path, Size, heard, names
+from ._arguments import Address, Amount, Names, Path, Size, SourceMap, heard, names
 from ._documents import Listing, Picture, Report
 from ._row import R, Rows
 from .errors import AnswerWarning, ArgumentError, NoCodeError
@@ -82,6 +82,7 @@ class Input:
     - `kernel` keeps only kernels whose mangled or demangled name contains it. An exact name wins. It may be a list.
     - `dynamic_lds` is the bytes of LDS that each launch adds, such as `49152` or `"48K"`.
     - `workgroup_size` is the work-items in a workgroup, such as `256` or `(16, 16)`.
+    - `source_map` says where source files have moved since they were compiled, such as `{"/build": "src"}`.
 
     A target or a kernel that is not there raises `NoMatchError`. A damaged entry gives a `DamageWarning`, and the
     answer covers the other entries.
@@ -141,9 +142,11 @@ class Input:
         style: str = "annotated",
         live: bool = False,
         source: bool = False,
+        source_map: SourceMap = None,
     ) -> Listing:
         """The text that `gpuobj disasm` prints. `style` is one of its styles, such as `"objdump"`."""
-        return Listing(heard(self._narrowed(target, kernel).listing(style, live, source))[0])
+        answer = self._narrowed(target, kernel).listing(style, live, source, arguments.source_map(source_map))
+        return Listing(heard(answer)[0])
 
     def analyze(
         self, *, target: Names = None, kernel: Names = None, dynamic_lds: Amount = None, workgroup_size: Size = None
@@ -221,6 +224,7 @@ class Input:
         against: Source | None = None,
         pages: int | None = None,
         source: bool = True,
+        source_map: SourceMap = None,
     ) -> Report:
         """One HTML page about the input, which is also written to `path` if that is given.
 
@@ -231,7 +235,8 @@ class Input:
             raise ArgumentError("pages: give a count")
         new = self._narrowed(target, kernel, dynamic_lds, workgroup_size)
         old = None if against is None else open(against)._narrowed(target, None, dynamic_lds, workgroup_size)
-        return Report(heard(new.report(None if path is None else arguments.path(path), old, pages, source))[0])
+        output = None if path is None else arguments.path(path)
+        return Report(heard(new.report(output, old, pages, source, arguments.source_map(source_map)))[0])
 
 
 def _filter(keyword: str, value: Names) -> list[str]:

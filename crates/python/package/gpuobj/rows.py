@@ -150,10 +150,11 @@ class Concern(Row):
 
 
 class NextWave(Row):
-    """The most vector registers that would allow more waves per SIMD."""
+    """The most vector registers that would allow more waves per SIMD. Unless `is_enough`, more must shrink too."""
 
     waves: int
     vgprs: int
+    is_enough: bool
 
 
 class _Chart(Row):
