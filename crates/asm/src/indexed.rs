@@ -12,19 +12,8 @@ use crate::pieces::{self, Piece};
 use crate::symbols::Symbols;
 use crate::{Error, Options, target};
 
-/// The processors that we decode and clang 22 doesn't assemble.
-const UNKNOWN_TO_ASSEMBLER: [&str; 10] = [
-    "gfx940",
-    "gfx941",
-    "gfx1154",
-    "gfx1170",
-    "gfx1171",
-    "gfx1172",
-    "gfx1310",
-    "gfx11-7-generic",
-    "gfx12-5-generic",
-    "gfx13-generic",
-];
+/// The processors that LLVM dropped before release 22.
+const DROPPED: [&str; 2] = ["gfx940", "gfx941"];
 
 pub(crate) struct Object<'a> {
     pub program: &'a Program<'a>,
@@ -46,10 +35,10 @@ impl<'a> Object<'a> {
         if !(4..=6).contains(&version) {
             return Err(Error::Version(version));
         }
-        if UNKNOWN_TO_ASSEMBLER.contains(&processor.name()) {
+        let usual = Dialect::new(processor);
+        if usual.llvm23 || DROPPED.contains(&processor.name()) {
             return Err(Error::Processor(processor));
         }
-        let usual = Dialect::new(processor);
         let dialect = usual.with_wave(options.wave_size.unwrap_or(usual.wave));
         let symbols = Symbols::new(object)?;
         Ok(Self {

@@ -74,19 +74,19 @@ pub fn write(
     let indexed = Object::new(&program, options)?;
     let plan = Plan::new(&indexed, options.only.as_deref())?;
 
-    let mut ending = Vec::new();
+    let mut ending = b"\n".to_vec();
+    let used = options.only.is_some().then(|| header::used_unplaced(&plan));
+    for named in &indexed.symbols.unplaced {
+        if used.as_ref().is_none_or(|used| used.contains(&*named.symbol.name)) {
+            named.write_unplaced(&mut ending);
+        }
+    }
     let descriptors = options.only.is_some().then(|| kept_descriptors(&plan));
     notes::write(object, descriptors.as_ref(), &mut ending)?;
 
     let warnings = header::warnings(&plan);
     let mut start = Vec::new();
     header::write(&plan, &warnings, &mut start);
-    let used = options.only.is_some().then(|| header::used_unplaced(&plan));
-    for named in &indexed.symbols.unplaced {
-        if used.as_ref().is_none_or(|used| used.contains(&*named.symbol.name)) {
-            named.write_unplaced(&mut start);
-        }
-    }
     out.write_all(&start)?;
     write_sections(&plan, out)?;
     out.write_all(&ending)?;

@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use gpuobj_analysis::model::{Function, Reference, Referent, Relocation, Role, RoutineId};
 use gpuobj_isa::{Decoder, Family, Flow, Instruction, Value};
+use gpuobj_object::CodeObject;
 use gpuobj_object::layout::DESCRIPTOR_ENTRY_OFFSET;
+use object::elf::SHF_WRITE;
 
 use crate::indexed::Object;
 use crate::pieces::{Kind, Piece};
@@ -29,6 +31,8 @@ pub(crate) enum Usage {
     Jump,
     /// A literal that a relocation of this type fills in, less `bias`.
     Literal { pc: u64, relocation: u32, bias: i64 },
+    /// Half of a distance, less `bias`, that has no relocation in a relocatable object.
+    Resolved { pc: u64, bias: i64, is_high: bool },
     /// A literal that is subtracted.
     Backward { pc: u64 },
     /// An inline constant from 0 to 64.
@@ -42,7 +46,10 @@ pub(crate) enum Usage {
 impl Usage {
     pub fn pc(self) -> Option<u64> {
         match self {
-            Self::Literal { pc, .. } | Self::Backward { pc } | Self::Inline { pc } => Some(pc),
+            Self::Literal { pc, .. }
+            | Self::Resolved { pc, .. }
+            | Self::Backward { pc }
+            | Self::Inline { pc } => Some(pc),
             _ => None,
         }
     }
@@ -92,6 +99,10 @@ fn reads_pc(instruction: &Instruction) -> bool {
 impl<'a> Finder<'_, 'a> {
     fn relocation_in(&self, addresses: Range<u64>) -> Option<&'a Relocation<'a>> {
         self.object.program.relocations_in(addresses).first()
+    }
+
+    fn is_relocatable(&self) -> bool {
+        self.object.program.object().elf().is_relocatable()
     }
 
     fn scan_code(&mut self, routine: RoutineId, pieces: &[Piece], addresses: &Range<u64>) {
@@ -181,8 +192,12 @@ impl<'a> Finder<'_, 'a> {
                 continue;
             };
             if self.relocation_in(far.literal.clone()).is_none() {
-                let usage = Usage::Literal { pc, relocation: relocation::REL32_LO, bias: far.bias };
-                let target = self.target_beside(section, far.target, Naming::Fixed);
+                let bias = far.bias;
+                let usage = match self.is_relocatable() {
+                    true => Usage::Resolved { pc, bias, is_high: false },
+                    false => Usage::Literal { pc, relocation: relocation::REL32_LO, bias },
+                };
+                let target = self.target_beside(section, far.target, Naming::Local);
                 self.add_or_pin(far.literal.start, usage, target);
             }
         }
@@ -227,18 +242,35 @@ impl<'a> Finder<'_, 'a> {
             }
             (Role::Pointer, Value::Literal(_)) if inst.bytes.len() > 2 * WORD => (GOTPCREL, REL64),
             (Role::Pointer, Value::Literal(_)) => (GOTPCREL32_LO, REL32_LO),
-            // Any other high half stays as it is: no edit moves a target to the other side.
             (_, Value::Literal(bits))
                 if !is_subtracted && bits as i32 == (distance >> 32) as i32 =>
             {
                 (GOTPCREL32_HI, REL32_HI)
             }
-            _ => return None,
+            // Any other high half stays as it is: no edit moves a target to the other side.
+            _ => {
+                let is_turned = self.would_change_sides(section, address);
+                self.links.pinned.extend(is_turned.then_some(inst.addresses().start));
+                return None;
+            }
         };
+        if self.is_relocatable() {
+            let usage = Usage::Resolved { pc, bias: 0, is_high: reference.role != Role::Pointer };
+            return Some((usage, self.target_beside(section, address, Naming::Local)?));
+        }
         let program: &'a _ = self.object.program;
         Some(match program.got_entry(address) {
             Some(entry) => (literal(in_got), self.object.target(entry, Naming::Any)?),
             None => (literal(direct), self.object.target(reference.target, Naming::Fixed)?),
+        })
+    }
+
+    /// lld puts constants before the code and variables after it, wherever they were before.
+    fn would_change_sides(&self, code: usize, address: u64) -> bool {
+        let section = self.object.program.object().elf().section_at(address);
+        section.filter(|section| !section.is_code()).is_some_and(|section| {
+            let is_constant = section.flags & u64::from(SHF_WRITE) == 0;
+            is_constant != (section.address < self.object.section(code).address)
         })
     }
 

@@ -2,15 +2,21 @@
 
 use std::ops::Range;
 
-use gpuobj_analysis::model::{Program, RoutineId, RoutineKind};
+use gpuobj_analysis::model::{Program, Routine, RoutineId, RoutineKind, without_padding};
+use gpuobj_isa::{Decoder, Flow};
 use gpuobj_object::layout::DESCRIPTOR_SUFFIX;
 use gpuobj_object::{CodeObject, Section, SymbolKind};
+use gpuobj_target::Capability;
 use object::elf::{SHF_ALLOC, SHT_FINI_ARRAY, SHT_INIT_ARRAY, SHT_NOBITS, SHT_PROGBITS};
 
 use crate::Error;
 use crate::symbols::Symbols;
+use crate::text::WORD;
 
 pub(crate) const DESCRIPTOR_SIZE: u64 = 64;
+
+/// Kernels start at multiples of 256 bytes.
+pub(crate) const KERNEL_ALIGNMENT: u32 = 8;
 
 /// An address with its section, since one section's end can be another's start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -62,6 +68,14 @@ pub(crate) fn is_written(section: &Section) -> bool {
         && matches!(section.kind, SHT_PROGBITS | SHT_NOBITS | SHT_INIT_ARRAY | SHT_FINI_ARRAY)
         && !is_made_by_linker(section)
         && !section.name.starts_with(".eh_frame")
+}
+
+/// A kernel that has its arguments preloaded starts with 256 bytes of code that loads them itself.
+/// Firmware that preloads them starts the waves here, after that code.
+pub(crate) fn preloaded_entry(program: &Program, routine: &Routine) -> Option<u64> {
+    let is_preloaded = program.processor().has(Capability::AlignedTuples)
+        && program.descriptor(routine.id)?.field("kernarg_preload_spec_length")? > 0;
+    is_preloaded.then(|| routine.code.start.saturating_add(1 << KERNEL_ALIGNMENT))
 }
 
 /// All of the written sections, by place.
@@ -141,10 +155,38 @@ impl Cutter<'_> {
                 Some(routine) if routine.kind == RoutineKind::Padding => {
                     (Kind::Padding, routine.code.end.min(end))
                 }
-                Some(routine) => (Kind::Code(routine.id), routine.code.end.min(end)),
+                Some(routine) => {
+                    let body = preloaded_entry(self.program, routine).filter(|&at| at > self.next);
+                    let end = routine.code.end.min(end).min(body.unwrap_or(u64::MAX));
+                    let next = self.program.routine_at(end);
+                    if body == Some(end)
+                        || next.is_some_and(|it| it.is_kernel() && it.address == end)
+                    {
+                        self.push_before_entry(routine, end);
+                        continue;
+                    }
+                    (Kind::Code(routine.id), end)
+                }
                 None => (Kind::Unnamed, end),
             };
             self.push(end, kind);
+        }
+    }
+
+    /// Adds code that ends where waves start. It may hold the padding that aligns that place.
+    fn push_before_entry(&mut self, routine: &Routine, end: u64) {
+        let offset = |address: u64| address.saturating_sub(routine.code.start) as usize;
+        let bytes = &routine.bytes[offset(self.next)..offset(end)];
+        let padding = (bytes.len() - without_padding(bytes).len()) as u64;
+        // After any other instruction, the same words would be run, or be a part of it.
+        let last = without_padding(bytes).last_chunk::<WORD>();
+        let last = last.and_then(|word| Decoder::new(self.program.processor()).decode(word).ok());
+        let leaves = |flow| matches!(flow, Flow::Terminate | Flow::Branch | Flow::IndirectBranch);
+        if padding > 0 && last.is_some_and(|instruction| leaves(instruction.flow())) {
+            self.push(end - padding, Kind::Code(routine.id));
+            self.push(end, Kind::Padding);
+        } else {
+            self.push(end, Kind::Code(routine.id));
         }
     }
 

@@ -181,7 +181,12 @@ impl<'a> Plan<'a> {
         let routines = self.object.program.routines();
         let start_of = |part: usize| self.first_piece(&self.parts[part]).addresses.start;
         let is_inside = |&part: &usize| routines[routine].code.contains(&start_of(part));
-        followers.extend((index + 1..section.end).take_while(is_inside).take(2));
+        for part in (index + 1..section.end).take_while(is_inside) {
+            followers.push(part);
+            if matches!(self.kind(part), Kind::Code(_)) {
+                break;
+            }
+        }
 
         let next = (index + 1..section.end).find(|&part| self.kind(part) != Kind::Padding);
         if let Some(next) = next.filter(|_| self.parts[index].links.falls_through)

@@ -50,6 +50,6 @@ pub(crate) use inst::{WORD, last_operand_start};
 pub use loops::Loop;
 pub use program::{Program, Referent, Relocation};
 pub(crate) use program::{Syntax, decodable};
-pub use routine::{Routine, RoutineKind};
+pub use routine::{Routine, RoutineKind, without_padding};
 pub(crate) use scan::may_refer_outside;
 pub use scan::{Call, Reference, Role};

@@ -52,7 +52,8 @@ impl Routine<'_> {
 }
 
 /// The bytes without the words at their end that tools fill gaps with.
-pub(crate) fn without_padding(mut bytes: &[u8]) -> &[u8] {
+#[doc(hidden)]
+pub fn without_padding(mut bytes: &[u8]) -> &[u8] {
     const S_NOP: u32 = 0xbf80_0000;
     const S_CODE_END: u32 = 0xbf9f_0000;
     while let Some((rest, last)) = bytes.split_last_chunk()

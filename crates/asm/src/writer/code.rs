@@ -4,9 +4,9 @@ use gpuobj_analysis::model::RoutineId;
 use gpuobj_isa::{Decoded, Decoder, Formatter, Instruction, Value};
 use gpuobj_target::Generation;
 
-use super::{KERNEL_ALIGNMENT, Offset, Writer};
+use super::{Offset, Writer};
 use crate::links::{Link, Usage};
-use crate::pieces::Piece;
+use crate::pieces::{KERNEL_ALIGNMENT, Piece, preloaded_entry};
 use crate::relocation::{self, GOTPCREL, REL64};
 use crate::text::{self, WORD, put};
 
@@ -21,7 +21,15 @@ impl Writer<'_, '_> {
         }
         let mut formatter = Formatter::new();
         let mut stop = self.next_stop();
+        let body = preloaded_entry(self.object.program, routine);
         for piece in pieces {
+            if body == Some(piece.addresses.start) {
+                self.align(piece, KERNEL_ALIGNMENT);
+                put!(
+                    self.out,
+                    "; With preloaded arguments a wave starts here, which has to stay 256 bytes into the kernel.\n"
+                );
+            }
             for next in decoder.iter(self.object.bytes(piece), piece.addresses.start) {
                 let (start, end) = (next.address, next.addresses().end);
                 let mut link = None;
@@ -77,7 +85,9 @@ impl Writer<'_, '_> {
             match link.usage {
                 Usage::Branch => {
                     let rest = u16::from_le_bytes([word[2], word[3]]);
-                    put!(self.out, "\t.short ({operand}-.-{WORD})/{WORD}, {rest:#06x}");
+                    // The second term is 0 unless the offset is too great, which the assembler then says.
+                    let check = format!("({operand}-.)/{}*65536", WORD * 32769);
+                    put!(self.out, "\t.short ({operand}-.-{WORD})/{WORD}+{check}, {rest:#06x}");
                 }
                 // Past 64 the sum is no byte, and the assembler says so.
                 Usage::Inline { .. } => {
@@ -128,6 +138,11 @@ impl Writer<'_, '_> {
                     self.expression(link, relocation::specifier(relocation).unwrap_or_default());
                 format!("{target}+(.-{}){}", self.pc_label(pc), Offset(-bias))
             }
+            Usage::Resolved { pc, bias, is_high } => {
+                let distance =
+                    format!("{}-{}{}", target(), self.pc_label(pc), Offset(-bias - WORD as i64));
+                if is_high { format!("({distance})>>32") } else { distance }
+            }
             Usage::Backward { pc } => format!("{}+{WORD}-({})", self.pc_label(pc), target()),
             Usage::Inline { pc } => format!("{}-{}-{WORD}", target(), self.pc_label(pc)),
             Usage::Jump => format!("{}-.-{size}", target()),
@@ -154,7 +169,7 @@ impl Writer<'_, '_> {
                         self.expression(link, if is_got { "@gotpcrel32@hi" } else { "@rel32@hi" });
                     put!(self.out, ", {target}+(.-{})-{WORD}", self.pc_label(pc));
                 }
-                _ => put!(self.out, ", (({operand}+{})>>32)&0xffffffff", 2 * WORD),
+                _ => put!(self.out, ", ({operand}{})>>32", Offset(2 * correction)),
             }
         }
     }

@@ -1,9 +1,9 @@
 //! Writing data, padding and kernel descriptors.
 
-use super::{KERNEL_ALIGNMENT, Writer};
+use super::Writer;
 use crate::descriptor::Block;
 use crate::links::{Link, Usage};
-use crate::pieces::{Kind, Piece};
+use crate::pieces::{KERNEL_ALIGNMENT, Kind, Piece};
 use crate::relocation::{ABS64, RELATIVE64};
 use crate::text::{self, WORD, put};
 

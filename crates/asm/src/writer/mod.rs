@@ -18,9 +18,6 @@ use crate::symbols::{printable, quoted};
 use crate::target::{Anchor, Target};
 use crate::text::put;
 
-/// Kernels start at multiples of 256 bytes.
-const KERNEL_ALIGNMENT: u32 = 8;
-
 pub(crate) struct Writer<'w, 'a> {
     plan: &'w Plan<'a>,
     object: &'a Object<'a>,

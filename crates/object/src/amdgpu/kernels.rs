@@ -21,9 +21,22 @@ fn launched_name<'s>(symbol: &'s Symbol<'_>) -> Option<&'s str> {
     }
 }
 
+/// Hand-written assembly may give a kernel no `.type`, and runtimes launch it all the same.
+fn with_kernels_typed<'s, 'a>(symbols: &'s [Symbol<'a>]) -> Cow<'s, [Symbol<'a>]> {
+    let launched = LazyCell::new(|| HashSet::from_iter(symbols.iter().filter_map(launched_name)));
+    let mut typed = Cow::Borrowed(symbols);
+    for (position, symbol) in symbols.iter().enumerate() {
+        let is_label = symbol.kind() == SymbolKind::NoType && symbol.section.is_some();
+        if is_label && launched.contains(&*symbol.name) {
+            typed.to_mut()[position].info = symbol.info & !0xf | object::elf::STT_FUNC;
+        }
+    }
+    typed
+}
+
 /// The functions, with V2's headers cut from their code.
 fn function_code<'a>(object: &AmdObject, symbols: &[Symbol<'a>]) -> Vec<Function<'a>> {
-    let mut functions = Function::all(&object.elf, symbols);
+    let mut functions = Function::all(&object.elf, &with_kernels_typed(symbols));
     let headers = symbols.iter().filter(|symbol| symbol.kind() == SymbolKind::HsaKernel);
     let headers: HashSet<u64> = headers.map(|symbol| symbol.address).collect();
     for function in functions.iter_mut().filter(|function| headers.contains(&function.address)) {
