@@ -47,6 +47,8 @@ fn saxpy_object() -> Vec<u8> {
 fn damaged_containers() {
     let commands = [ON_CONTAINERS, &["prune input --keep gfx90a -o out/pruned"]].concat();
     damage_files(&sample("samples/saxpy.hipfb"), &commands, 10);
+    let edits = ["bundle input -o out/bundle", "replace input saxpy -o out/replaced"];
+    damage_files(&sample("samples/saxpy.hipfb"), &edits, 10);
     damage_files(&sample("tests/samples/containers/v2-zlib.ccob"), &commands, 4);
     damage_files(&sample("tests/samples/containers/magic-inside.o"), ON_CONTAINERS, 8);
 }
@@ -68,6 +70,10 @@ fn a_damaged_code_object() {
         "metadata input --descriptors --json",
         "disasm input --source",
         "disasm input --style objdump",
+        "disasm input --style asm",
+        "disasm input --style asm --kernel saxpy",
+        "bundle input --compress -o out/bundle",
+        "replace saxpy input -o out/replaced",
         "symbolize input --kernel saxpy 0 0x20 0x40",
         "cfg input --kernel transpose --instructions",
         "cfg input --kernel reduce<float> --svg out/cfg.svg",

@@ -16,7 +16,7 @@ use std::process::Command;
 use gpuobj_object::Container;
 use testkit::{RunExt, llvm};
 
-use self::fixture::{BUILT, TARGETS, link, load, unbundle};
+use self::fixture::{BUILT, TARGETS, assert_readelf_is_content, link, load, unbundle};
 
 fn prune(input: &Path, keep: &[&str], output: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_gpuobj"));
@@ -26,22 +26,6 @@ fn prune(input: &Path, keep: &[&str], output: &Path) -> Command {
 
 fn size(file: &Path) -> u64 {
     fs::metadata(file).unwrap().len()
-}
-
-fn assert_readelf_is_content(file: &Path) {
-    // LLVM's --all also walks the bundles, and stumbles over mixed ones before any pruning.
-    let llvm_options =
-        &["--headers", "--dynamic", "--relocs", "--symbols", "--notes", "--unwind", "-V"][..];
-    for (mut readelf, options) in
-        [(Command::new("readelf"), &["--all"][..]), (llvm("llvm-readelf"), llvm_options)]
-    {
-        let output = readelf.args(options).arg(file).run();
-        assert!(
-            output.status.success() && output.stderr.is_empty(),
-            "{}",
-            String::from_utf8_lossy(&output.stderr)
-        );
-    }
 }
 
 /// Links, prunes and runs a file, and compares what the runtime gets with what it got before.

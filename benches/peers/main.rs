@@ -8,6 +8,7 @@ mod decode;
 mod demangle;
 mod diff;
 mod disasm;
+mod edit;
 mod fault;
 mod inspect;
 mod intel;
@@ -21,6 +22,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("packages", packages::run),
     ("decode", decode::run),
     ("disasm", disasm::run),
+    ("edit", edit::run),
     ("analyze", analyze::run),
     ("lint", lint::run),
     ("symbolize", symbolize::run),

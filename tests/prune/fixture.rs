@@ -45,7 +45,7 @@ int main() { std::printf("%d\n", answer()); }
 
 /// Holds `{first,second}.{plain,compressed}.o`, `host.o`, the runtime and its loader.
 pub static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("prune");
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(env!("CARGO_CRATE_NAME"));
     fs::create_dir_all(&folder).unwrap();
     let clang = || {
         let mut clang = llvm("clang");
@@ -135,4 +135,20 @@ pub fn load(file: &Path, function: Option<&str>) -> Loaded {
         fs::read_dir(&folder).unwrap().map(|file| file.unwrap().path()).collect();
     bundles.sort();
     Loaded { printed, bundles, _folder: folder }
+}
+
+pub fn assert_readelf_is_content(file: &Path) {
+    // LLVM's --all also walks the bundles, and stumbles over mixed ones before any pruning.
+    let llvm_options =
+        &["--headers", "--dynamic", "--relocs", "--symbols", "--notes", "--unwind", "-V"][..];
+    for (mut readelf, options) in
+        [(Command::new("readelf"), &["--all"][..]), (llvm("llvm-readelf"), llvm_options)]
+    {
+        let output = readelf.args(options).arg(file).run();
+        assert!(
+            output.status.success() && output.stderr.is_empty(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+    }
 }

@@ -96,7 +96,8 @@ fn assemble(dialect: Dialect, lines: &[&str]) -> Vec<Result<Vec<u8>, String>> {
     mc.arg(format!("-mcpu={}", dialect.processor));
     mc.args((dialect.wave == WaveSize::Wave64).then_some("-mattr=+wavefrontsize64"));
     mc.args(dialect.true16.then_some("-mattr=+real-true16"));
-    let output = mc.run_with(lines.join("\n") + "\n");
+    let labelled = lines.iter().enumerate().map(|(index, line)| format!("line{index}: {line}\n"));
+    let output = mc.run_with(String::from_iter(labelled));
     let errors = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.code().is_some(), "llvm-mc crashed:\n{errors}");
     let complaint = |line: &str| {
@@ -105,12 +106,13 @@ fn assemble(dialect: Dialect, lines: &[&str]) -> Vec<Result<Vec<u8>, String>> {
     };
     let mut complaints: HashMap<usize, String> = errors.lines().filter_map(complaint).collect();
     let listing = String::from_utf8_lossy(&output.stdout);
-    let mut encodings = listing.lines().filter_map(|line| {
-        let bytes = line.split_once("encoding: [")?.1.trim_end_matches(']').split(',');
-        Some(bytes.filter_map(|byte| u8::from_str_radix(byte.get(2..)?, 16).ok()).collect())
-    });
-    let result =
-        |number| complaints.remove(&number).map_or_else(|| Ok(encodings.next().unwrap()), Err);
+    let mut listed = listing.split("line").skip(1);
+    let result = |number| {
+        let encodings = listed.next().unwrap().split("encoding: [").skip(1);
+        let bytes = encodings.flat_map(|rest| rest.split(']').next().unwrap().split(','));
+        let bytes = bytes.filter_map(|byte| u8::from_str_radix(byte.get(2..)?, 16).ok());
+        complaints.remove(&number).map_or_else(|| Ok(bytes.collect()), Err)
+    };
     (1..=lines.len()).map(result).collect()
 }
 

@@ -101,7 +101,6 @@ impl Scale {
             "next_free_sgpr" if processor.generation() < Generation::Gfx8 => (4, 8, 1),
             "next_free_sgpr" => (6, 8, 1),
             "accum_offset" => (0, 4, 1),
-            "named_barrier_count" => (0, 4, 0),
             _ => (0, 1, 0),
         };
         Self { extra, unit, base }

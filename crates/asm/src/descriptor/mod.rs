@@ -182,6 +182,8 @@ fn gives_same_symbols(object: &Object, descriptor: usize, kernel: usize, links: 
     (object.place_of(target), target.offset) == (Some(kernel.place()), 0)
         && descriptor.symbol.binding() == kernel.symbol.binding()
         && has_same_visibility
+        // The directive reads no escapes in a name.
+        && !kernel.spelling.contains('\\')
         && bare(&descriptor.spelling).strip_prefix(bare(&kernel.spelling)) == Some(".kd")
         && object.section(kernel.place().section).is_code()
         && !object.section(descriptor.place().section).is_code()

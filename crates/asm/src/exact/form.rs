@@ -64,8 +64,12 @@ impl Form {
 /// The ones that the assembler puts in fields which an opcode doesn't use.
 fn implied_bits(instruction: &Instruction) -> u128 {
     const OP_SEL_HI: u128 = 1 << 14 | 0b11 << 59;
+    const FIRST_FORMAT: u128 = 1 << 55;
     match instruction.family() {
         Family::Vop3p => OP_SEL_HI,
+        Family::Mubuf if instruction.fields().context().dialect.generation >= Generation::Gfx12 => {
+            FIRST_FORMAT
+        }
         _ => 0,
     }
 }
@@ -79,6 +83,15 @@ fn is_never_written(instruction: &Instruction, dialect: Dialect) -> bool {
         Family::Vintrp | Family::Vinterp | Family::Ldsdir => true,
         Family::Vop3 if mnemonic.starts_with("v_interp") => true,
         Family::Vop3pGfx9 => true,
+        // With no operands, the text is that of the short encoding.
+        Family::Vop3 if slots().next().is_none() => true,
+        Family::Vop3 if matches!(mnemonic, "v_cvt_pk_f16_fp8" | "v_cvt_pk_f16_bf8") => true,
+        Family::Vopd | Family::Vopd3 if dialect.literal64 => {
+            instruction.to_string().contains("dot2")
+        }
+        _ if mnemonic.starts_with("ds_gws") => dialect.aligned_tuples,
+        _ if mnemonic.starts_with("v_mac_") && mnemonic.ends_with("_sdwa") => true,
+        _ if mnemonic.contains("f64") && mnemonic.ends_with("_dpp") => !dialect.aligned_tuples,
         // gfx9 has two places for an offset's register, and uses the second only beside a number.
         Family::Smem if dialect.generation == Generation::Gfx9 => {
             const SECOND_PLACE: u8 = 57;

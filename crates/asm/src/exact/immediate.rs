@@ -25,6 +25,8 @@ pub(super) fn is_written(slot: &Slot, instruction: &Instruction) -> bool {
     let mnemonic = instruction.mnemonic();
     match slot.rule {
         Rule::Exec => value == EXEC_LO,
+        // A smaller offset would go into the first word.
+        Rule::Literal if instruction.family() == Family::Smem => value > 0xff,
         Rule::Literal if mnemonic.ends_with("f16") => value >> 16 == 0,
         // `s_setreg_imm32_b32` takes `1.0` for a double.
         Rule::LiteralConstant => {
@@ -90,6 +92,7 @@ fn is_hint_written(rule: Rule, hint: u32, scope: u32, family: Family) -> bool {
     const DEVICE_SCOPE: u32 = 2;
     match (rule, hint) {
         (_, 4..) if family == Family::Smem => false,
+        (Rule::AtomicHint, 3) => scope <= DEVICE_SCOPE,
         (Rule::AtomicHint, 4 | 6) => scope >= DEVICE_SCOPE,
         (Rule::AtomicHint, 5 | 7) | (Rule::LoadHint, 7) => false,
         _ => true,

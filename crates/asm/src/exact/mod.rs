@@ -5,6 +5,7 @@
 //! tables say which bits the text shows; the files here add what the assembler allows in them. In
 //! doubt the answer is no, since data is always exact. `tests/sweep.rs` compares with LLVM.
 
+mod dual;
 mod form;
 mod immediate;
 mod operand;
@@ -14,6 +15,7 @@ use gpuobj_isa::rules::Dialect;
 use gpuobj_isa::{Decoder, Instruction};
 
 use self::form::Form;
+use crate::text::WORD;
 
 /// The assembler for one processor in one mode. It remembers what it has worked out for each form.
 pub struct Assembler {
@@ -47,6 +49,13 @@ impl Assembler {
             }
         }
         self.form(instruction).reproduces(instruction)
+    }
+
+    /// The same for a scalar instruction of one word whose literal is left to the linker.
+    pub(crate) fn reproduces_with_any_literal(&mut self, bytes: &[u8]) -> bool {
+        let mut plain = vec![0x55; bytes.len()];
+        plain[..WORD].copy_from_slice(&bytes[..WORD]);
+        self.decoder.decode(&plain).is_ok_and(|instruction| self.reproduces(&instruction, &plain))
     }
 
     #[inline]

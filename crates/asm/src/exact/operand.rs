@@ -5,7 +5,7 @@ use gpuobj_isa::{Family, Instruction, Register, RegisterFile, Special, Value};
 use gpuobj_target::Generation::{Gfx7, Gfx9, Gfx10, Gfx11, Gfx12};
 
 /// A set of the kinds below.
-type Kinds = u8;
+type Kinds = u16;
 const VECTOR: Kinds = 1;
 /// Numbered scalar registers, and `vcc`.
 const SCALAR: Kinds = 1 << 1;
@@ -16,17 +16,24 @@ const NULL: Kinds = 1 << 4;
 const STATUS: Kinds = 1 << 5;
 const INLINE: Kinds = 1 << 6;
 const LONG: Kinds = 1 << 7;
+const LONG64: Kinds = 1 << 8;
 const SCALAR_REGISTER: Kinds = SCALAR | M0 | EXEC | NULL;
 const ANY: Kinds = Kinds::MAX;
 
 /// In the general code, VGPRs start here.
 const FIRST_VECTOR: u32 = 256;
+const LITERAL_CODE: u8 = 255;
 
 pub(super) struct Operand {
     pub slot: &'static Slot,
     pub class: Class,
     kinds: Kinds,
     is_source: bool,
+    /// Whether it is a matrix's accumulator, which shares the bit for AGPRs with the result.
+    is_accumulator: bool,
+    /// The VGPR and the AGPR after the last that it may name.
+    vector_end: u32,
+    accumulator_end: u32,
     /// Whether each value of its field names a VGPR that the assembler takes.
     is_free: bool,
 }
@@ -52,7 +59,14 @@ impl Bus {
             || mnemonic.starts_with("v_movrel")
             || instruction.family() == Family::Vopd && instruction.to_string().contains("cndmask");
         let room = if mnemonic.starts_with("v_") { room } else { u8::MAX };
-        Self { room: room - u8::from(has_hidden_source), read: [None; 2] }
+        let mut bus = Self { room: room - u8::from(has_hidden_source), read: [None; 2] };
+        // A literal that is always there counts as one that an operand's code asks for.
+        match instruction.fields().slots().map(Slot::literal_size).max() {
+            Some(4) => _ = bus.read(LITERAL_CODE, 1),
+            Some(8) => _ = bus.read(LITERAL_CODE - 1, 2),
+            _ => {}
+        }
+        bus
     }
 
     fn read(&mut self, code: u8, count: u8) -> bool {
@@ -68,18 +82,39 @@ impl Operand {
     pub fn of(instruction: &Instruction, position: usize, slot: &'static Slot) -> Option<Self> {
         let Rule::Register(class) = slot.rule else { return None };
         let is_scalar_result = position < 2
+            && instruction.mnemonic() != "v_writelane_b32"
             && match class.bank {
                 Bank::Source => slot.field.width() <= 8,
                 bank => matches!(bank, Bank::Vcc | Bank::SdwaResult),
             };
         let kinds = match instruction.mnemonic().starts_with("v_") {
-            true if is_scalar_result && class.dwords == 0 => SCALAR | NULL,
-            true if is_scalar_result => SCALAR | NULL | M0,
+            true if is_scalar_result => SCALAR | NULL,
             true => vector_source_kinds(instruction, position, class),
             false => other_kinds(instruction, position),
         };
-        let is_free = class.bank == Bank::Off || class.bank == Bank::Vector && class.dwords == 1;
-        Some(Self { slot, class, kinds, is_source: !is_scalar_result, is_free })
+        let dialect = instruction.fields().context().dialect;
+        let has_accumulators = dialect.generation == Gfx9
+            && (dialect.aligned_tuples || instruction.mnemonic().starts_with("v_"));
+        let accumulator_end = if has_accumulators { FIRST_VECTOR } else { 0 };
+        let vector_end =
+            if has_low_registers(instruction, class) { FIRST_VECTOR / 2 } else { FIRST_VECTOR };
+        let is_any_vector = class.bank == Bank::Vector
+            && class.dwords == 1
+            && vector_end == FIRST_VECTOR
+            && (has_accumulators || slot.field.width() <= 8);
+        let is_free = class.bank == Bank::Off || is_any_vector;
+        let is_source = !is_scalar_result;
+        let is_accumulator = position == 3 && instruction.mnemonic().starts_with("v_mfma");
+        Some(Self {
+            slot,
+            class,
+            kinds,
+            is_source,
+            is_accumulator,
+            vector_end,
+            accumulator_end,
+            is_free,
+        })
     }
 
     pub fn is_lane_mask(&self) -> bool {
@@ -105,7 +140,11 @@ impl Operand {
                     register.count == 1 || register.index % 2 == 0 || !dialect.aligned_tuples;
                 let end = u32::from(register.index) + u32::from(register.count);
                 let is_chosen = self.kinds & VECTOR != 0 || self.slot.field.width() <= 8;
-                is_chosen && is_aligned && end <= FIRST_VECTOR && !self.class.is_undefined(code)
+                let limit = match register.file {
+                    RegisterFile::Vector => self.vector_end,
+                    _ => self.accumulator_end,
+                };
+                is_chosen && is_aligned && end <= limit && !self.class.is_undefined(code)
             }
             Some(value) => self.is_scalar_written(value, code, context, bus),
             None => false,
@@ -127,6 +166,7 @@ impl Operand {
                 return false;
             }
             Bank::SdwaResult => code - SDWA_EXPLICIT,
+            _ if self.is_accumulator => code % (2 * FIRST_VECTOR),
             _ => code,
         };
         // The bit that chooses an AGPR or a half means nothing here.
@@ -137,7 +177,7 @@ impl Operand {
             Value::Register(register) if is_whole_tuple(register, code, dialect) => SCALAR,
             Value::Special(special) => special_kind(special, count, dialect),
             LITERAL if is_literal_written(number, context.literal, is_decorated(), dialect) => LONG,
-            LITERAL64 if is_literal64_written(number, context.literal, dialect) => LONG,
+            LITERAL64 if is_literal64_written(number, context.literal, dialect) => LONG64,
             Value::Float(_) if matches!(number, Number::I16 | Number::Raw32) => return false,
             Value::Integer(_) | Value::Float(_) => INLINE,
             _ => return false,
@@ -145,6 +185,18 @@ impl Operand {
         let takes_bus = self.is_source && kind & (INLINE | NULL) == 0;
         self.kinds & kind != 0 && (!takes_bus || bus.read(code, count))
     }
+}
+
+/// From gfx11 the short encodings of 16-bit operations reach only the lower VGPRs. With true16 off,
+/// the text can name the others all the same.
+fn has_low_registers(instruction: &Instruction, class: Class) -> bool {
+    let (mnemonic, dialect) = (instruction.mnemonic(), instruction.fields().context().dialect);
+    dialect.generation >= Gfx11
+        && !dialect.true16
+        && matches!(instruction.family(), Family::Vop1 | Family::Vop2 | Family::Vopc)
+        && matches!(class.bank, Bank::Vector | Bank::Source)
+        && mnemonic.contains("16")
+        && (!mnemonic.starts_with("v_cvt") || mnemonic.ends_with("_dpp"))
 }
 
 pub(super) fn is_vector(register: Register) -> bool {
@@ -189,6 +241,9 @@ fn special_kind(special: Special, count: u8, dialect: Dialect) -> Kinds {
 fn is_literal_written(number: Number, bits: u64, is_decorated: bool, dialect: Dialect) -> bool {
     let looks_inline = |number: Number| number.is_marked(bits, dialect);
     match number {
+        // Another operand has made the literal a long one.
+        _ if bits >> 32 != 0 => false,
+        Number::F64 if is_decorated => false,
         Number::B32 => !(is_decorated && looks_inline(Number::B32)),
         Number::I64 => !looks_inline(number) && !(dialect.literal64 && bits >> 31 != 0),
         Number::F64 => !looks_inline(Number::I64) && !Number::I64.is_marked(bits << 32, dialect),
@@ -220,6 +275,7 @@ fn vector_source_kinds(instruction: &Instruction, position: usize, class: Class)
         is_long && dialect.generation < Gfx10 || is_dpp || instruction.family() == Family::Vopd3;
     let kinds = match position {
         _ if class.dwords == 0 => SCALAR | NULL | EXEC,
+        3.. if class.dwords == 2 && is(&["v_cndmask", "v_addc", "v_subb"]) => SCALAR | EXEC,
         _ if !matches!(
             class.bank,
             Bank::Source
@@ -244,10 +300,28 @@ fn vector_source_kinds(instruction: &Instruction, position: usize, class: Class)
         2 if is(&["v_readlane", "v_writelane"]) => SCALAR_REGISTER | INLINE,
         _ if is(&["v_permlane"]) && mnemonic.contains("_var_") => VECTOR,
         _ if is(&["v_permlane", "v_s_"]) => ANY & !VECTOR,
-        _ if is_dpp && dialect.generation < Gfx12 && position < 3 => VECTOR,
+        1 if is(&["v_cvt_scale_pk"]) => VECTOR,
+        // The assembler gives these the wrong code for some constants.
+        1 if is(&[
+            "v_cvt_scalef32_sr",
+            "v_cvt_pk_bf8_f16",
+            "v_cvt_pk_fp8_f16",
+            "v_pk_fmac_f16",
+        ]) =>
+        {
+            VECTOR | SCALAR_REGISTER
+        }
+        1 if is(&["v_cvt_f32_f16"]) && dialect.generation <= Gfx7 => VECTOR | SCALAR_REGISTER,
+        2 if is_dpp && is(&["v_ldexp_f16"]) => VECTOR,
+        ..3 if is_dpp && (dialect.generation < Gfx12 || is(&["v_fma_mix"])) => VECTOR,
+        3 if is_dpp && dialect.generation < Gfx12 && mnemonic.contains("_co_") => VECTOR,
         _ => ANY,
     };
-    if has_no_literal { kinds & !LONG } else { kinds }
+    match (has_no_literal, is_long) {
+        (true, _) => kinds & !(LONG | LONG64),
+        (false, true) => kinds & !LONG64,
+        (false, false) => kinds,
+    }
 }
 
 fn other_kinds(instruction: &Instruction, position: usize) -> Kinds {

@@ -1,10 +1,17 @@
 //! What the assembler asks of several operands or modifiers together.
 
-use gpuobj_isa::rules::{Context, Rule};
+use gpuobj_isa::rules::{Bank, Context, Rule, Slot};
 use gpuobj_isa::{Family, Instruction, Register, Value};
 use gpuobj_target::Generation;
 
+use super::dual;
 use super::operand::{Operand, is_vector};
+
+/// Each source's bits of `op_sel` and `op_sel_hi` in a packed instruction.
+const SELECTORS: [u128; 3] = [1 << 11 | 1 << 59, 1 << 12 | 1 << 60, 1 << 13 | 1 << 14];
+
+/// `op_sel` in the long encoding.
+const OP_SEL: u128 = 0xf << 11;
 
 #[derive(Clone, Copy)]
 pub(super) enum Relation {
@@ -14,10 +21,14 @@ pub(super) enum Relation {
     Accumulator,
     /// The result lies apart from all sources.
     SeparateResult,
+    /// A scalar source of packed floats gives its lower register to both lanes.
+    PackedScalars,
     /// The assembler refuses these bits, although the text shows them.
     Clear(u128),
     /// It insists on these.
     Set(u128),
+    /// It takes all of these or none.
+    Together(u128),
 }
 
 impl Relation {
@@ -34,6 +45,15 @@ impl Relation {
         if is(&["v_mqsad", "v_qsad"]) {
             relations.push(Self::SeparateResult);
         }
+        let generation = instruction.fields().context().dialect.generation;
+        if generation >= Generation::Gfx12 && is(&["v_pk_add_f32", "v_pk_mul_f32", "v_pk_fma_f32"])
+        {
+            relations.push(Self::PackedScalars);
+        }
+        // The result is the third source too, so both are the same half.
+        if generation >= Generation::Gfx11 && is(&["v_fmac_f16_e64"]) {
+            relations.push(Self::Together(0b11 << 13));
+        }
         relations.push(Self::Clear(refused_bits(instruction)));
         relations.push(Self::Set(required_bits(instruction)));
         relations.retain(|relation| !matches!(relation, Self::Clear(0) | Self::Set(0)));
@@ -46,7 +66,15 @@ impl Relation {
         match self {
             Self::Clear(bits) => context.words.head() & bits == 0,
             Self::Set(bits) => context.words.head() & bits == bits,
-            Self::DualBanks => reads_different_banks(instruction, operands),
+            Self::Together(bits) => [0, bits].contains(&(context.words.head() & bits)),
+            Self::DualBanks => dual::is_written(instruction, operands),
+            Self::PackedScalars => operands[1..].iter().zip(SELECTORS).all(|(operand, bits)| {
+                let is_scalar = match operand.value(&context) {
+                    Some(Value::Register(register)) => !is_vector(register),
+                    value => matches!(value, Some(Value::Special(_))),
+                };
+                !is_scalar || context.words.head() & bits == 0
+            }),
             Self::Accumulator => vector(0).zip(vector(3)).is_none_or(|(result, accumulator)| {
                 result.count <= 4 || result == accumulator || !overlap(result, accumulator)
             }),
@@ -57,14 +85,14 @@ impl Relation {
     }
 }
 
-fn vector(operand: &Operand, context: &Context) -> Option<Register> {
+pub(super) fn vector(operand: &Operand, context: &Context) -> Option<Register> {
     match operand.value(context)? {
         Value::Register(register) if is_vector(register) => Some(register),
         _ => None,
     }
 }
 
-fn overlap(a: Register, b: Register) -> bool {
+pub(super) fn overlap(a: Register, b: Register) -> bool {
     let end = |register: Register| register.index + u16::from(register.count);
     a.file == b.file && a.index < end(b) && b.index < end(a)
 }
@@ -76,69 +104,84 @@ fn modifier_bits(instruction: &Instruction, names: &[&str]) -> u128 {
     named.fold(0, |bits, slot| bits | slot.field.mask())
 }
 
-fn refused_bits(instruction: &Instruction) -> u128 {
+/// The modifiers that the text can show and the assembler doesn't take.
+fn refused_modifiers(instruction: &Instruction) -> &'static [&'static str] {
+    use Family::{Flat, Mtbuf, Mubuf, Smem};
+    const TRANSCENDENTAL: [&str; 8] = ["cos", "exp", "log", "rcp", "rsq", "sin", "sqrt", "tanh"];
     let dialect = instruction.fields().context().dialect;
-    let mnemonic = instruction.mnemonic();
-    let bits = |names: &[&str]| modifier_bits(instruction, names);
+    let (mnemonic, generation) = (instruction.mnemonic(), dialect.generation);
+    let operation = mnemonic.strip_prefix("v_").and_then(|rest| rest.split_once("_bf16"));
+    let has_integers = mnemonic.contains("_i") || mnemonic.contains("_u");
+    let is_gfx120 = generation == Generation::Gfx12 && !dialect.literal64;
     match instruction.family() {
-        Family::Smem if dialect.generation < Generation::Gfx8 => bits(&["glc"]),
+        Smem if generation < Generation::Gfx8 => &["glc"],
+        Mubuf | Mtbuf => match (mnemonic.contains("load"), is_gfx120) {
+            (true, true) => &["nv"],
+            (true, false) => &[],
+            (false, true) => &["nv", "tfe"],
+            (false, false) => &["tfe"],
+        },
+        Smem | Flat if is_gfx120 => &["nv", "scale_offset"],
+        Smem if mnemonic.starts_with("s_buffer") => &["scale_offset"],
+        Flat if generation < Generation::Gfx9 => &["offset"],
+        Flat if !has_base_and_index(instruction) => &["scale_offset"],
+        _ if has_fixed_selectors(instruction) => &["op_sel"],
+        _ if operation.is_some_and(|(name, _)| TRANSCENDENTAL.contains(&name)) => {
+            &["clamp", "omod"]
+        }
+        _ if generation < Generation::Gfx8 && has_integers => &["clamp"],
+        _ => &[],
+    }
+}
+
+/// Whether an address has both a scalar and a vector register.
+fn has_base_and_index(instruction: &Instruction) -> bool {
+    let bank =
+        |slot: &Slot| if let Rule::Register(class) = slot.rule { Some(class.bank) } else { None };
+    let banks = Vec::from_iter(instruction.fields().slots().filter_map(bank));
+    !instruction.mnemonic().contains("addtid")
+        && !banks.contains(&Bank::Off)
+        && banks.iter().any(|&bank| bank != Bank::Vector)
+}
+
+fn refused_bits(instruction: &Instruction) -> u128 {
+    let generation = instruction.fields().context().dialect.generation;
+    let mnemonic = instruction.mnemonic();
+    let slots = || instruction.fields().slots();
+    let names = refused_modifiers(instruction);
+    // A modifier with no bits of its own is in every instruction of the form.
+    if slots()
+        .any(|slot| slot.field.mask() == 0 && slot.name().is_some_and(|it| names.contains(&it)))
+    {
+        return u128::MAX;
+    }
+    let others = match instruction.family() {
+        // Until gfx12 a flat offset has no sign, and the sign's bit has to be clear.
+        Family::Flat if generation < Generation::Gfx12 && mnemonic.starts_with("flat") => {
+            let offset = modifier_bits(instruction, &["offset"]);
+            offset & !(offset >> 1)
+        }
         _ if mnemonic.starts_with("v_div_scale") => {
-            instruction.fields().slots().fold(0, |bits, slot| bits | slot.absolute.mask())
+            slots().fold(0, |bits, slot| bits | slot.absolute.mask())
+        }
+        Family::Vop3 if generation >= Generation::Gfx11 => {
+            slots().fold(OP_SEL, |bits, slot| bits & !slot.field.mask())
         }
         _ => 0,
-    }
+    };
+    modifier_bits(instruction, names) | others
 }
 
 fn required_bits(instruction: &Instruction) -> u128 {
     match instruction.mnemonic() {
         mnemonic if mnemonic.starts_with("ds_gws") => modifier_bits(instruction, &["gds"]),
+        _ if has_fixed_selectors(instruction) => modifier_bits(instruction, &["op_sel_hi"]),
         _ => 0,
     }
 }
 
-/// One half of a dual instruction: its result, and the VGPRs that it reads through each port.
-#[derive(Default)]
-struct Half {
-    result: Option<Register>,
-    ports: [Option<Register>; 3],
-}
-
-impl Half {
-    fn new(mnemonic: &[u8], operands: &[Operand], context: &Context) -> Self {
-        let is = |prefix: &str| mnemonic[b"v_dual_".len()..].starts_with(prefix.as_bytes());
-        let [result, first, second, third] =
-            [0, 1, 2, 3].map(|position| vector(operands.get(position)?, context));
-        let ports = match () {
-            () if is("fmamk") => [first, None, second],
-            () if is("fmac") || is("dot2acc") => [first, second, result],
-            () => [first, second, third],
-        };
-        Self { result, ports }
-    }
-}
-
-fn reads_different_banks(instruction: &Instruction, operands: &[Operand]) -> bool {
-    const MOVE: &[u8] = b"v_dual_mov_b32";
-    let context = instruction.fields().context();
-    let first_half = context.iter().take_while(|slot| slot.rule != Rule::Dual);
-    let count = first_half.filter(|slot| matches!(slot.rule, Rule::Register(_))).count();
-    let mnemonics = [instruction.mnemonic().as_bytes(), context.dual];
-    let x = Half::new(mnemonics[0], &operands[..count], &context);
-    let y = Half::new(mnemonics[1], &operands[count..], &context);
-    let has_three_sources = instruction.family() == Family::Vopd3;
-    if context.dialect.generation >= Generation::Gfx12
-        && mnemonics.iter().all(|mnemonic| mnemonic.starts_with(MOVE))
-        && !has_three_sources
-    {
-        return true;
-    }
-    let banks = [4, 4, if has_three_sources { 4 } else { 2 }];
-    let conflicts = |port: usize| {
-        let Some((x, y)) = x.ports[port].zip(y.ports[port]) else { return false };
-        let bank_of =
-            |register: Register, word: u8| (register.index + u16::from(word)) % banks[port];
-        let is_shared = context.dialect.literal64 && x == y;
-        !is_shared && (0..x.count).any(|i| (0..y.count).any(|j| bank_of(x, i) == bank_of(y, j)))
-    };
-    !(0..banks.len()).any(conflicts) && !x.result.zip(y.result).is_some_and(|(x, y)| overlap(x, y))
+/// From CDNA 3, a dot product can't choose the halves of its sources.
+fn has_fixed_selectors(instruction: &Instruction) -> bool {
+    let version = instruction.fields().context().dialect.processor.version();
+    version.major == 9 && version.minor >= 4 && instruction.mnemonic().starts_with("v_dot")
 }

@@ -70,17 +70,22 @@ impl Writer<'_, '_> {
     ) {
         let (word, literal) = next.bytes.split_at(WORD);
         let operand = self.operand(link, next.bytes.len());
-        let is_text = self.assembler.reproduces(instruction, next.bytes)
-            && match link.usage {
-                // Its operand has to be one name.
-                Usage::Branch => link.target.offset == 0 && !self.would_be_padded(word),
-                // The assembler takes the literal's size from the operand's, and its type from the name.
-                Usage::Literal { relocation, .. } => match instruction.mnemonic().ends_with("64") {
-                    true => relocation == REL64,
-                    false => relocation != GOTPCREL,
-                },
-                _ => false,
-            };
+        let is_text = match link.usage {
+            // Its operand has to be one name.
+            Usage::Branch => {
+                link.target.offset == 0
+                    && !self.would_be_padded(word)
+                    && self.assembler.reproduces(instruction, next.bytes)
+            }
+            // The assembler takes the literal's size from the operand's, and its type from the name.
+            Usage::Literal { relocation, .. } => {
+                let is_wide = instruction.mnemonic().ends_with("64");
+                is_wide == matches!(relocation, REL64 | GOTPCREL)
+                    && is_wide == (literal.len() > WORD)
+                    && self.assembler.reproduces_with_any_literal(next.bytes)
+            }
+            _ => false,
+        };
         if !is_text {
             match link.usage {
                 Usage::Branch => {
@@ -163,12 +168,8 @@ impl Writer<'_, '_> {
         put!(self.out, ", {operand}{}", Offset(correction));
         if literal_size > WORD {
             match link.usage {
-                Usage::Literal { pc, relocation, .. } => {
-                    let is_got = relocation::is_through_got(relocation);
-                    let target =
-                        self.expression(link, if is_got { "@gotpcrel32@hi" } else { "@rel32@hi" });
-                    put!(self.out, ", {target}+(.-{})-{WORD}", self.pc_label(pc));
-                }
+                // The relocation is for both words.
+                Usage::Literal { .. } => put!(self.out, ", 0"),
                 _ => put!(self.out, ", ({operand}{})>>32", Offset(2 * correction)),
             }
         }
