@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use super::excerpts::{self, Excerpt};
 use super::packing::{Columns, pack};
+use super::stacks::Stacks;
 use super::table::Table;
 use crate::analyze::{self, SpillKind};
 use crate::cfg::{self, Detail, Graph};
@@ -35,9 +36,18 @@ struct Contents<'a> {
     work: BTreeMap<&'a str, &'static str>,
     spills: Vec<(Hex, &'static str)>,
     instructions: Columns,
+    frames: Columns,
     blocks: Columns,
     graph: Drawing,
     files: &'a [Excerpt],
+}
+
+/// An instruction, with a place among the page's frames instead of frames of its own.
+#[derive(Serialize)]
+struct Instruction {
+    #[serde(flatten)]
+    row: disasm::Row,
+    frame: Option<usize>,
 }
 
 #[derive(Serialize)]
@@ -135,6 +145,24 @@ fn spill_name(kind: SpillKind) -> &'static str {
     }
 }
 
+impl Instruction {
+    fn new<'a>(row: &'a disasm::Row, stacks: &mut Stacks<'a>) -> Self {
+        // The page is of one function, whose long name every row would otherwise repeat.
+        let own = disasm::Row {
+            target: Arc::default(),
+            function: Arc::default(),
+            text: row.text.clone(),
+            label: row.label.clone(),
+            reads: row.reads.clone(),
+            writes: row.writes.clone(),
+            waits_for: row.waits_for.clone(),
+            frames: None,
+            ..*row
+        };
+        Self { row: own, frame: stacks.add(row.frames.as_deref().unwrap_or_default()) }
+    }
+}
+
 impl Page {
     fn new(
         entry: usize,
@@ -146,12 +174,16 @@ impl Page {
     ) -> Self {
         let graph = Graph::of(function, Some(&kernel.resources));
         let files = excerpts::of(instructions, sources);
+        let mut stacks = Stacks::default();
+        let instructions =
+            instructions.iter().map(|row| Instruction::new(row, &mut stacks)).collect();
         let opcodes = analysis.counts.mnemonics.iter();
         let packed = pack(&Contents {
             analysis,
             work: opcodes.map(|opcode| (opcode.mnemonic, opcode.work.name())).collect(),
             spills: analysis.spills.iter().map(|it| (it.address, spill_name(it.kind))).collect(),
-            instructions: instructions.iter().collect(),
+            instructions,
+            frames: stacks.columns(),
             blocks: cfg::rows(&graph).iter().collect(),
             graph: match graph.to_svg(Detail::Summary) {
                 // Packing would show its line breaks, as it does a name's.

@@ -17,6 +17,7 @@ mod kernel_page;
 mod notable;
 mod notes;
 mod packing;
+mod stacks;
 mod table;
 
 use std::fmt;
@@ -71,8 +72,8 @@ struct Overview<'a> {
     chosen: Option<usize>,
     sizes: Columns,
     findings: Columns,
-    /// How many functions the findings cover, unless there is no AMD code.
-    linted: Option<usize>,
+    /// It is `None` if there is no AMD code.
+    linted: Option<Linted>,
     changes: Option<Changes>,
     source_files: &'a [String],
     no_source: bool,
@@ -85,6 +86,26 @@ struct Finding {
     #[serde(flatten)]
     row: lint::Row,
     entry: Option<usize>,
+}
+
+/// What the findings cover: see [`lint::Coverage`].
+#[derive(Serialize)]
+struct Linted {
+    functions: usize,
+    partial_functions: usize,
+    foreign_objects: usize,
+    without_hazards: Vec<&'static str>,
+}
+
+impl From<lint::Coverage> for Linted {
+    fn from(coverage: lint::Coverage) -> Self {
+        Self {
+            functions: coverage.functions,
+            partial_functions: coverage.partial_functions,
+            foreign_objects: coverage.foreign_objects,
+            without_hazards: coverage.without_hazards.into_iter().collect(),
+        }
+    }
 }
 
 impl Input {
@@ -147,8 +168,8 @@ impl Input {
     }
 }
 
-/// The findings with the errors first, and how many functions were checked.
-fn findings(input: &Input, table: &Table) -> Result<(Vec<Finding>, Option<usize>)> {
+/// The findings with the errors first, and what they cover.
+fn findings(input: &Input, table: &Table) -> Result<(Vec<Finding>, Option<Linted>)> {
     let mut findings = Vec::new();
     let coverage = input.stream_lint(&[], |item, rows| {
         findings.extend(rows.into_iter().map(|row| {
@@ -158,7 +179,7 @@ fn findings(input: &Input, table: &Table) -> Result<(Vec<Finding>, Option<usize>
         Ok(())
     });
     findings.sort_by_key(|finding| finding.row.severity != lint::Severity::Error);
-    Ok((findings, if_supported(coverage)?.map(|coverage| coverage.functions)))
+    Ok((findings, if_supported(coverage)?.map(Linted::from)))
 }
 
 /// Some questions are for AMD code alone, and the page says so where their answers would be.

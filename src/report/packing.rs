@@ -3,6 +3,7 @@
 //! So no text from the input is ever markup, and a page is unpacked only when it is opened.
 
 use std::borrow::Cow;
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::io::{BufWriter, Write};
 
@@ -22,10 +23,16 @@ pub(super) struct Columns {
     columns: BTreeMap<String, Column>,
 }
 
+const NO_VALUE: usize = 0;
+/// The first value that no earlier row has. Counting up would compress badly.
+const NEXT_VALUE: usize = 1;
+const FIRST_POSITION: usize = 2;
+
 #[derive(Default, Serialize)]
 struct Column {
     values: Vec<Value>,
-    /// For each row, its value's number from 1. The row has none if that is 0, or past the end.
+    /// For each row: [`NO_VALUE`], [`NEXT_VALUE`], or else the position of an earlier row's value
+    /// plus [`FIRST_POSITION`]. The rows past the end have no value.
     numbers: Vec<usize>,
     #[serde(skip)]
     known: HashMap<Value, usize>,
@@ -33,12 +40,15 @@ struct Column {
 
 impl Column {
     fn set(&mut self, row: usize, value: Value) {
-        let number = self.known.entry(value).or_insert_with_key(|value| {
-            self.values.push(value.clone());
-            self.values.len()
+        self.numbers.resize(row, NO_VALUE);
+        self.numbers.push(match self.known.entry(value) {
+            Entry::Occupied(known) => FIRST_POSITION + known.get(),
+            Entry::Vacant(new) => {
+                self.values.push(new.key().clone());
+                new.insert(self.values.len() - 1);
+                NEXT_VALUE
+            }
         });
-        self.numbers.resize(row, 0);
-        self.numbers.push(*number);
     }
 }
 

@@ -1,7 +1,7 @@
 // The code that the tests make reports of, and what LLVM says about it.
 
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
@@ -37,6 +37,9 @@ export function report(...words) {
 export const ODD_NAME = "</script><img src=x onerror=alert(1)>&amp; 'é#%41=&  日本";
 export const ODD_LINE = '  p[0] = 7; // </script><!-- <b>"bold"</b> &lt; é';
 
+/** An identifier with as many bytes as a name that C doesn't allow. @type {(name: string) => string} */
+export const standIn = (name) => "q".repeat(Buffer.byteLength(name));
+
 /** A kernel that keeps many values through a loop, in few registers. @type {(name: string, count: number) => string} */
 const crowded = (name, count) => `
 __attribute__((amdgpu_num_vgpr(24))) kernel void ${name}(global float *p, int rounds) {
@@ -53,24 +56,32 @@ __attribute__((amdgpu_num_vgpr(24))) kernel void ${name}(global float *p, int ro
 export const sourceText = (
   heavyCount,
 ) => `${crowded("light", 8)}${crowded("heavy", heavyCount)}${crowded("middle", 32)}
-kernel void odd(global int *p) __asm__("${ODD_NAME}");
-kernel void odd(global int *p) {
+kernel void ${standIn(ODD_NAME)}(global int *p) {
 ${ODD_LINE}
 }
 kernel void early(global int *p) {
   int value;
-  __asm volatile("global_load_dword %0, %1, off" : "=v"(value) : "v"(p));
+  __asm volatile("global_load_dword %0, %1, off" : "=&v"(value) : "v"(p));
   p[1] = value + 1;
 }
 `;
 
-/** Compiles OpenCL with line tables. @type {(name: string, source: string) => string} */
-export function compile(name, source) {
+/**
+ * Compiles OpenCL with line tables, and puts an odd name in the place of its stand-in.
+ * @type {(name: string, source: string, odd?: string) => string}
+ */
+export function compile(name, source, odd = ODD_NAME) {
   writeFileSync(join(folder, `${name}.cl`), source);
   const flags = "-target amdgcn-amd-amdhsa -mcpu=gfx1030 -nogpulib -O2 -gline-tables-only".split(
     " ",
   );
   llvm("clang", ...flags, `${name}.cl`, "-o", `${name}.hsaco`);
+  const path = join(folder, `${name}.hsaco`);
+  const renamed = readFileSync(path, "latin1").replaceAll(
+    standIn(odd),
+    Buffer.from(odd).toString("latin1"),
+  );
+  writeFileSync(path, renamed, "latin1");
   return `${name}.hsaco`;
 }
 

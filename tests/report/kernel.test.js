@@ -30,7 +30,7 @@ test("the peak of the chart leads to its source line", () =>
       JSON.parse(gpuobj("analyze", build, "-k", "light", "--json"))[0].peak_address,
     );
     const [line] = sourceLines(build, [peak]);
-    await tab.getByTitle("The peak of VGPRs").click();
+    await tab.getByTitle("Go to the peak").click();
     assert.equal(await chosenAddress(tab), peak);
     const row = await chosenRow(tab, "Source");
     assert.equal(Number(await row.locator(".line-number").textContent()), line);
@@ -50,6 +50,29 @@ test("a source line leads to each of its instructions", () =>
       await tab.keyboard.press("n");
     }
   }));
+
+test("inlined code leads to its own line, and from there to the call", () => {
+  const lines = [
+    "static float inner(float x) { return x * x; }",
+    "static float outer(float x) { return inner(x); }",
+    "kernel void k(global float *p) {",
+    "  p[0] = outer(p[1]);",
+    "}",
+  ];
+  return inReport(browser, report(compile("inlined", lines.join("\n"))), async (tab) => {
+    await rowsIn(tab, "Assembly").getByText("v_mul_f32").click();
+    assert.match(await (await chosenRow(tab, "Source")).innerText(), /x \* x/);
+    const calls = tab.getByRole("button", { name: "inlined.cl:" });
+    assert.deepEqual((await calls.allTextContents()).slice(0, 3), [
+      "inlined.cl:1",
+      "inlined.cl:2",
+      "inlined.cl:4",
+    ]);
+    await calls.nth(2).click();
+    assert.match(await (await chosenRow(tab, "Source")).innerText(), /p\[0\] = outer/);
+    assert.match(await (await chosenRow(tab, "Assembly")).innerText(), /v_mul_f32/);
+  });
+});
 
 test("a branch leads to its label by click and by key, and Back returns", () =>
   onPage("heavy", async (tab) => {
@@ -72,8 +95,9 @@ test("a register's reads and writes are marked", () =>
     await register.click();
     assert.equal(await load.locator(".uses").textContent(), "W");
     const add = rowsIn(tab, "Assembly").filter({ hasText: "v_add_nc_u32" });
-    assert.equal(await add.locator(".text").textContent(), `v_add_nc_u32_e32 ${name}, 1, ${name}`);
-    assert.equal(await add.locator(".uses").textContent(), "RW");
+    const [sum, addend] = await add.locator(".register").allTextContents();
+    assert.equal(addend, name);
+    assert.equal(await add.locator(".uses").textContent(), sum === name ? "RW" : "R");
     const end = rowsIn(tab, "Assembly").filter({ hasText: "s_endpgm" });
     assert.equal(await end.locator(".uses").textContent(), "");
   }));
@@ -81,7 +105,7 @@ test("a register's reads and writes are marked", () =>
 test("a link reopens the same kernel, instruction and line", () =>
   onPage("heavy", async (tab) => {
     await find(tab, "global_store");
-    for (const key of ["j", "j", "r"]) await tab.keyboard.press(key);
+    for (const key of ["n", "n", "r"]) await tab.keyboard.press(key);
     await tab.waitForURL(/register=/);
     const other = await tab.context().newPage();
     await other.goto(tab.url());
@@ -124,6 +148,7 @@ test("--no-source leaves the text out and says so", () =>
   onPage(
     "light",
     async (tab) => {
+      await tab.getByRole("tab", { name: "Source" }).click();
       await tab.getByText("made with --no-source").waitFor();
       assert.doesNotMatch(await tab.getByRole("grid", { name: "Source" }).innerText(), /kept/);
     },
@@ -162,8 +187,7 @@ test("a kernel of 30,000 instructions is small, and only the rows in view exist"
   const file = report(longKernel(30_000));
   assert.ok(statSync(file).size < 10e6);
   await inReport(browser, file, async (tab) => {
-    await tab.locator("h1").waitFor();
-    await tab.goto(`${tab.url().split("#")[0]}#kernel=long`);
+    await openKernel(tab, "long");
     await tab.getByRole("grid", { name: "Assembly" }).press("End");
     assert.match(await (await chosenRow(tab, "Assembly")).innerText(), /s_endpgm/);
     assert.match(await (await chosenRow(tab, "Source")).innerText(), /s_endpgm/);

@@ -13,6 +13,7 @@ import {
   recordedSpills,
   report,
   sourceText,
+  standIn,
 } from "./builds.js";
 
 const browser = await launch();
@@ -62,20 +63,18 @@ test("odd names and source text are shown as they are, also through a link", () 
     assert.equal(await tab.locator("img").count(), 0);
   }));
 
-test("characters that hide or turn text are spelt out", () =>
-  inReport(
-    browser,
-    report(compile("turned", 'kernel void k() __asm__("a\u202eb\\033c");\nkernel void k() {}')),
-    async (tab) => {
-      await tab.locator("h1").waitFor();
-      await tab.keyboard.press("o");
-      assert.deepEqual(await names(tab), [String.raw`a\u{202e}b\u{1b}c`]);
-    },
-  ));
+test("characters that hide or turn text are spelt out", () => {
+  const name = "left\u202eright\x1b[2J";
+  const file = compile("turned", `kernel void ${standIn(name)}(global int *p) { *p = 1; }`, name);
+  return inReport(browser, report(file), async (tab) => {
+    assert.equal(await tab.locator("h1 .name").innerText(), String.raw`left\u{202e}right\u{1b}[2J`);
+  });
+});
 
 test("a finding leads to its instruction and its line", () =>
   inReport(browser, whole, async (tab) => {
     await tab.getByRole("tab", { name: "Findings" }).click();
+    await tab.getByText("It does not check hazards on gfx1030").waitFor();
     await tab.getByRole("link", { name: "early", exact: true }).click();
     assert.match(
       await (await chosenRow(tab, "Assembly")).innerText(),

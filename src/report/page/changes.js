@@ -1,5 +1,6 @@
 import { div, html, plainTable, span } from "./dom.js";
-import { Grid, textColumn, widthOf } from "./grid.js";
+import { Grid, longest, shareOf, textColumn, widthOf } from "./grid.js";
+import { kernelLink } from "./kernel-table.js";
 import { List } from "./list.js";
 import { go, routeTo } from "./route.js";
 import { counted, number, signed, titleOf } from "./words.js";
@@ -18,12 +19,16 @@ const toneOfGrowth = (measure, by) => (by > 0 === (measure === "occupancy") ? "g
 /** @type {(value: Measures[string]) => string} */
 const measureText = (value) => (typeof value === "number" ? number(value) : String(value ?? "–"));
 
+/** @type {(change: Change, measure: string) => string} */
+function changeText(change, measure) {
+  const now = measureText((change.new ?? change.old)?.[measure]);
+  return growth(change, measure) ? `${measureText(change.old?.[measure])} → ${now}` : now;
+}
+
 /** @type {(change: Change, measure: string) => HTMLElement} */
 function measureCell(change, measure) {
   const by = growth(change, measure);
-  const now = measureText((change.new ?? change.old)?.[measure]);
-  if (!by) return span("dim", now);
-  return span(toneOfGrowth(measure, by), `${measureText(change.old?.[measure])} → ${now}`);
+  return span(by ? toneOfGrowth(measure, by) : "dim", changeText(change, measure));
 }
 
 /** @type {(change: Change) => string} */
@@ -36,24 +41,33 @@ export function changesView(build, { rows, same, against }) {
   measures.delete("uses_dynamic_stack");
   const matters = (/** @type {string} */ measure) =>
     rows.some((row) => growth(row, measure) ?? (row.new ?? row.old)?.[measure]);
+  const nameCell = (/** @type {Change} */ { entry, demangled }) =>
+    entry === undefined
+      ? html("span", { title: demangled }, demangled)
+      : kernelLink(build.kernels[entry], "changes");
   /** @type {import("./grid.js").GridColumn<Change>[]} */
   const columns = [
-    textColumn("Kernel", "minmax(220px, 1fr)", (row) => row.demangled),
+    {
+      title: "Kernel",
+      width: shareOf(rows.map((row) => row.demangled)),
+      key: (row) => row.demangled,
+      cell: nameCell,
+    },
     textColumn("Target", widthOf(rows.map((row) => row.target)), (row) => row.target),
     textColumn("Status", widthOf(rows.map(statusOf)), statusOf),
   ];
   if (rows.some((row) => row.file)) {
-    columns.push(textColumn("File", widthOf(rows.map((row) => row.file)), (row) => row.file));
+    columns.push(textColumn("File", shareOf(rows.map((row) => row.file ?? "")), (row) => row.file));
   }
   for (const measure of [...measures].filter(matters)) {
     columns.push({
       title: titleOf(measure),
-      digits: measure.endsWith("_bytes") ? 16 : 10,
+      digits: longest(rows.map((row) => changeText(row, measure))),
       key: (row) => growth(row, measure),
       cell: (row) => measureCell(row, measure),
     });
   }
-  const summary = `Since ${against}, the worst change first. Not listed: ${counted(same, "unchanged kernel")}.`;
+  const summary = `Since ${against}, the worst change first. ${counted(same, "kernel")} did not change.`;
   return new Grid({
     label: "Changes",
     rows,
@@ -89,7 +103,7 @@ function partsTable(summary) {
     `${spills(before)} → ${spills(after)}`,
     opcodeChanges(before, after),
   ]);
-  return plainTable(["Part", "Instructions", "Spills", "Opcodes"], rows);
+  return plainTable(["Part", "Instructions", "Spills, reloads", "Opcodes"], rows);
 }
 
 /** What changed in one kernel's figures. @type {(change: Change, against: string) => HTMLElement} */

@@ -6,7 +6,8 @@ import { counted, number, placeOf, SPILL_NAMES } from "./words.js";
 const MOST_STEPS = 1500;
 /** A click goes to the highest point within this many pixels. */
 const CLICK_REACH = 3;
-const MOST_LOOP_LANES = 4;
+/** Deeper loops share the last lane. */
+const MOST_LOOP_LANES = 3;
 
 /** @type {(share: number) => string} */
 const percent = (share) => `${100 * share}%`;
@@ -94,25 +95,23 @@ export class Chart {
   };
 
   goToPeak() {
-    this.#choice.jump(this.#code.positions.get(this.#code.analysis.peak_address));
+    this.#choice.jump(this.#code.peak);
   }
 
   /** @param {Kernel} kernel */
   #legend({ next_wave }) {
-    const { analysis, instructions, spills } = this.#code;
+    const { analysis, positions, spills } = this.#code;
     const kinds = new Set(spills.values());
     const hasAgprs = analysis.peak_agprs > 0;
-    const goToSum = () =>
-      this.#choice.jump(instructions.findIndex((it) => liveVectors(it) === analysis.peak_vectors));
+    const peak = hasAgprs
+      ? `${analysis.peak_vectors} with AGPRs`
+      : counted(analysis.peak_vgprs, "VGPR");
+    const goToVgprs = () => this.#choice.jump(positions.get(analysis.peak_address));
     return div(
       "legend",
       html("h2", {}, "Live registers"),
-      button(
-        { class: "control" },
-        () => this.goToPeak(),
-        `Peak: ${counted(analysis.peak_vgprs, "VGPR")}`,
-      ),
-      hasAgprs && button({ class: "control" }, goToSum, `With AGPRs: ${analysis.peak_vectors}`),
+      button({ class: "control" }, () => this.goToPeak(), `Peak: ${peak}`),
+      hasAgprs && button({ class: "control" }, goToVgprs, `VGPRs alone: ${analysis.peak_vgprs}`),
       legendKey("vgprs", "VGPRs"),
       hasAgprs && legendKey("agprs", "AGPRs"),
       legendKey("sgprs", "SGPRs"),
@@ -142,15 +141,15 @@ export class Chart {
 
   /** @type {(interval: number, nextWave: Kernel["next_wave"]) => HTMLElement} */
   #plot = (interval, nextWave) => {
-    const { analysis, positions } = this.#code;
+    const { analysis } = this.#code;
     const height = (/** @type {number} */ count) => `bottom:${percent(count / this.#top)}`;
     const levels = Array.from({ length: this.#top / interval }, (_, at) => (at + 1) * interval);
-    const peak = ((positions.get(analysis.peak_address) ?? 0) + 0.5) / this.#length;
+    const peak = (this.#code.peak + 0.5) / this.#length;
     const dot = {
       class: "peak",
-      title: "The peak of VGPRs",
+      title: "Go to the peak",
       tabindex: -1,
-      style: `left:${percent(peak)};${height(analysis.peak_vgprs)}`,
+      style: `left:${percent(peak)};${height(analysis.peak_vectors)}`,
     };
     return div(
       "plot",

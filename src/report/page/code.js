@@ -20,6 +20,8 @@ export class Code {
   lines = new Map();
   /** @type {Map<string, Map<number, number>>} */
   #hues = new Map();
+  /** For each of the page's frames, it and its callers, without those that have no line. @type {Frame[][]} */
+  #stacks = [];
 
   /**
    * @param {Page} page
@@ -37,6 +39,11 @@ export class Code {
     this.instructions.forEach(({ address }, at) => {
       this.positions.set(address, at);
     });
+    for (const frame of /** @type {PageFrame[]} */ (rowsOf(page.frames))) {
+      const callers = frame.caller === undefined ? [] : this.#stacks[frame.caller];
+      this.#stacks.push(frame.file && frame.line ? [frame, ...callers] : callers);
+    }
+    this.peak = this.instructions.findIndex((it) => liveVectors(it) === page.analysis.peak_vectors);
     this.#indexBlocks(rowsOf(page.blocks));
     this.#indexLines();
   }
@@ -59,12 +66,12 @@ export class Code {
 
   #indexLines() {
     for (const { path } of this.page.files) this.lines.set(path, new Map());
-    this.instructions.forEach(({ frames }, at) => {
-      for (const { file, line } of frames ?? []) {
-        const lines = file !== null && this.lines.get(file);
+    for (const at of this.instructions.keys()) {
+      for (const { file, line } of this.framesOf(at)) {
+        const lines = this.lines.get(file ?? "");
         if (lines && line && lines.get(line)?.at(-1) !== at) addTo(lines, line, at);
       }
-    });
+    }
     for (const [path, lines] of this.lines) {
       const sorted = [...lines.keys()].sort((a, b) => a - b);
       this.#hues.set(path, new Map(sorted.map((line, rank) => [line, rank % HUES])));
@@ -88,7 +95,8 @@ export class Code {
 
   /** An instruction's frames that have a line, the innermost first. @param {number} at */
   framesOf(at) {
-    return (this.instructions[at].frames ?? []).filter(({ file, line }) => file && line);
+    const { frame } = this.instructions[at];
+    return frame === undefined ? [] : this.#stacks[frame];
   }
 
   /** @type {(at: number, file: string | undefined) => number | undefined} */
@@ -112,11 +120,13 @@ export class Code {
 /** @type {(instruction: Instruction) => number} */
 export const liveVectors = ({ live_vgprs, live_agprs }) => live_vgprs + live_agprs;
 
+/** The pairs of registers that have one name, without `_lo` and `_hi`. */
+const PAIRS = ["vcc", "exec", "flat_scratch"];
+
 /** The 32-bit registers that an operand such as `v[4:7]` or `vcc` stands for. @param {string} operand */
 export function registersIn(operand) {
   const range = /^([a-z]+)\[(\d{1,4}):(\d{1,4})\]$/.exec(operand);
-  if (!range)
-    return ["vcc", "exec"].includes(operand) ? [`${operand}_lo`, `${operand}_hi`] : [operand];
+  if (!range) return PAIRS.includes(operand) ? [`${operand}_lo`, `${operand}_hi`] : [operand];
   const [first, last] = [Number(range[2]), Number(range[3])];
   return Array.from({ length: last - first + 1 }, (_, at) => `${range[1]}${first + at}`);
 }
@@ -128,7 +138,9 @@ export function operandsOf(registers) {
   for (const register of registers) {
     const [, file = register, digits] = /^([vsa]|ttmp)(\d+)$/.exec(register) ?? [];
     const [run, index] = [runs.at(-1), Number(digits)];
-    if (run?.file === file && run.last + 1 === index) run.last = index;
+    const pair = PAIRS.find((name) => run?.file === `${name}_lo` && file === `${name}_hi`);
+    if (run && pair) run.file = pair;
+    else if (run?.file === file && run.last + 1 === index) run.last = index;
     else runs.push({ file, first: index, last: index });
   }
   return runs.map(({ file, first, last }) => {

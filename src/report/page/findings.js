@@ -32,12 +32,23 @@ function findingCard(build, finding) {
   );
 }
 
+/** @param {Build} build */
+function coverageText({ linted, findings }) {
+  if (!linted) return "Nothing was checked, because lint reads only AMD code.";
+  const { functions, partial_functions, foreign_objects, without_hazards } = linted;
+  const sentences = [
+    `Lint checked ${counted(functions, "function")}, and has ${counted(findings.length, "finding")}.`,
+    partial_functions > 0 &&
+      `It could not fully analyse ${counted(partial_functions, "function")}.`,
+    foreign_objects > 0 &&
+      `It left out ${counted(foreign_objects, "code object")} of other vendors.`,
+    without_hazards.length > 0 && `It does not check hazards on ${without_hazards.join(", ")}.`,
+  ];
+  return sentences.filter(Boolean).join(" ");
+}
+
 /** What lint found, in all of the build or in one kernel. @type {(build: Build, findings: Finding[]) => HTMLElement} */
 export function findingsView(build, findings) {
-  const coverage =
-    build.linted === null
-      ? "Nothing was checked, because lint reads only AMD code."
-      : `Lint checked ${counted(build.linted, "function")}, and has ${counted(build.findings.length, "finding")}.`;
   const cards = div("cards");
   const more = button({ class: "control" }, showMore);
   function showMore() {
@@ -48,5 +59,5 @@ export function findingsView(build, findings) {
   }
   showMore();
   const isAll = findings === build.findings;
-  return div("sheet", isAll && html("p", {}, coverage), cards, more);
+  return div("sheet", isAll && html("p", {}, coverageText(build)), cards, more);
 }

@@ -1,4 +1,7 @@
-import { div, html } from "./dom.js";
+import { button, div, html } from "./dom.js";
+
+const ZOOM_STEP = 1.5;
+const LEAST_SCALE = ZOOM_STEP ** -5;
 
 /**
  * The picture that `gpuobj cfg --svg` draws, in which a block leads to its instructions.
@@ -40,5 +43,24 @@ export function graphView(code, choice) {
     current?.classList.add("current");
     if (current) reveal();
   });
-  return element;
+  let scale = 1;
+  const width = Number(picture.getAttribute("width"));
+  picture.removeAttribute("height");
+  const zoom = (
+    /** @type {string} */ sign,
+    /** @type {string} */ name,
+    /** @type {number} */ factor,
+  ) => {
+    const apply = () => {
+      scale = Math.min(Math.max(scale * factor, LEAST_SCALE), 1);
+      picture.setAttribute("width", String(width * scale));
+      reveal();
+    };
+    return button({ class: "control", "aria-label": name, title: name }, apply, sign);
+  };
+  return div(
+    "stack zoomed",
+    element,
+    div("zoom", zoom("−", "Zoom out", 1 / ZOOM_STEP), zoom("+", "Zoom in", ZOOM_STEP)),
+  );
 }

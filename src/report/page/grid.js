@@ -62,7 +62,9 @@ export class Grid {
     });
     const table = this.#list.element;
     table.classList.add("table");
-    const widths = columns.map(({ width, digits = 7 }) => width ?? `${digits * 7 + 16}px`);
+    const widths = columns.map(
+      ({ width, digits = 0 }) => width ?? `calc(${Math.max(digits, 6)}ch + 14px)`,
+    );
     table.style.setProperty("--columns", widths.join(" "));
     this.#search.addEventListener("input", () => this.update());
     this.#search.addEventListener("keydown", ({ key }) => {
@@ -118,8 +120,13 @@ export function textColumn(title, width, key) {
   return { title, width, key, cell: (row) => html("span", { title: key(row) }, key(row)) };
 }
 
+/** @type {(texts: (string | undefined)[]) => number} */
+export const longest = (texts) =>
+  texts.reduce((most, text) => Math.max(most, text?.length ?? 0), 0);
+
 /** A width that fits the longest of some texts. @type {(texts: (string | undefined)[]) => string} */
-export const widthOf = (texts) => {
-  const longest = texts.reduce((most, text) => Math.max(most, text?.length ?? 0), 6);
-  return `${Math.min(longest, 30) * 7.5 + 20}px`;
-};
+export const widthOf = (texts) => `calc(${Math.min(Math.max(longest(texts), 6), 36)}ch + 12px)`;
+
+/** A width for names, which share the room that is left. @type {(texts: string[]) => string} */
+export const shareOf = (texts) =>
+  `minmax(${Math.min(longest(texts) + 4, 24)}ch, ${Math.min(longest(texts), 64)}fr)`;

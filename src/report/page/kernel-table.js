@@ -1,5 +1,5 @@
 import { html, span } from "./dom.js";
-import { Grid, textColumn, widthOf } from "./grid.js";
+import { Grid, shareOf, textColumn, widthOf } from "./grid.js";
 import { go, link, routeTo } from "./route.js";
 import { concernTone, figureText, figureTone, titleOf } from "./words.js";
 
@@ -23,33 +23,41 @@ const TABLE_FIGURES = [
   "code_bytes",
 ];
 
+/** A kernel's name in a table. It is blue if the report has its code. @type {(kernel: Kernel, tab?: string) => HTMLElement} */
+export function kernelLink(kernel, tab) {
+  const { page, demangled, label } = kernel;
+  const attributes = {
+    class: page === undefined ? "name no-page" : "name",
+    title: demangled,
+    tabindex: -1,
+  };
+  return link({ ...routeTo(kernel), tab }, attributes, label ?? demangled);
+}
+
 /** @param {Kernel[]} kernels */
 function kernelColumns(kernels) {
   /** @type {import("./grid.js").GridColumn<Kernel>[]} */
   const columns = [
     {
       title: "Kernel",
-      width: "minmax(200px, 1fr)",
+      width: shareOf(kernels.map((it) => it.demangled)),
       key: (kernel) => kernel.label ?? kernel.demangled,
-      cell: (kernel) => {
-        const classes = kernel.page === undefined ? "name no-page" : "name";
-        return link(
-          routeTo(kernel),
-          { class: classes, title: kernel.demangled, tabindex: -1 },
-          kernel.label ?? kernel.demangled,
-        );
-      },
+      cell: (kernel) => kernelLink(kernel),
     },
     textColumn("Target", widthOf(kernels.map((it) => it.target)), (it) => it.target),
   ];
   if (kernels.some((it) => it.place)) {
-    columns.push(textColumn("File", widthOf(kernels.map((it) => it.place)), (it) => it.place));
+    columns.push(textColumn("File", shareOf(kernels.map((it) => it.place)), (it) => it.place));
   }
   const isShown = (/** @type {Figure} */ figure) =>
     kernels.some((it) => it[figure] || (it[figure] === 0 && figure === "occupancy"));
   for (const figure of TABLE_FIGURES.filter(isShown)) {
     columns.push({
       title: titleOf(figure),
+      digits: figureText(
+        kernels.reduce((a, b) => ((b[figure] ?? 0) > (a[figure] ?? 0) ? b : a)),
+        figure,
+      ).length,
       key: (kernel) => kernel[figure],
       cell: (kernel) => span(figureTone(kernel, figure), figureText(kernel, figure)),
     });

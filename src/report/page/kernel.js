@@ -57,7 +57,8 @@ export class KernelView {
       { name: "graph", title: "Graph", make: () => graphView(code, choice) },
     ];
     const make = () => source?.element ?? div("sheet", html("p", {}, noLines));
-    tabs.splice(source ? 0 : tabs.length, 0, { name: "source", title: "Source", make });
+    const hasText = page.files.some((file) => file.lines);
+    tabs.splice(hasText ? 0 : tabs.length, 0, { name: "source", title: "Source", make });
     this.#tabs = new Tabs([...tabs, ...others], () => this.#record(false));
     if (source) this.#tabs.bar.append(source.chooser);
     this.element.append(
@@ -72,6 +73,7 @@ export class KernelView {
       n: () => choice.step(1),
       N: () => choice.step(-1),
       r: () => choice.nextOperand(),
+      c: () => this.element.classList.toggle("code-only"),
       a: () => assembly.listing.focus(),
       s: () => {
         this.#tabs.show("source");

@@ -3,18 +3,19 @@ import { KernelView } from "./kernel.js";
 import { OverviewView } from "./overview.js";
 import { followRoutes, go, leadsTo, link } from "./route.js";
 import { readBuild, readPage } from "./unpack.js";
-import { fileName } from "./words.js";
+import { counted, fileName } from "./words.js";
 
 const KEY_HELP = [
   ["↑ ↓ j k", "Move in a table or a listing; so do Page Up, Page Down, Home and End"],
   ["Enter", "Open the kernel, follow the branch, or go to the source line's next instruction"],
   ["Alt+←", "Go back, as with the browser's button"],
   ["/", "Filter the table, or find text in the assembly"],
-  ["p", "Go to the peak of live VGPRs"],
+  ["p", "Go to the peak of the chart"],
   ["r", "Mark the reads and writes of each of the instruction's registers in turn"],
   ["n N", "Go to the next or the previous marked instruction"],
   ["Esc", "Stop marking a register or a text"],
   ["a s", "Put the keyboard in the assembly or the source"],
+  ["c", "Hide or show the resources and the chart, to make room for the code"],
   ["o", "Go to the overview"],
   ["t", "Switch between light and dark"],
 ];
@@ -60,11 +61,14 @@ class App {
   /** @param {Build} build */
   constructor(build) {
     this.#build = build;
+    const tone = build.notes.some(({ severity }) => severity === "error") ? "bad" : "warn";
     const header = html(
       "header",
       {},
       span("brand", "gpuobj"),
       this.#heading,
+      build.notes.length > 0 &&
+        link({ view: "notes" }, { class: `chip ${tone}` }, counted(build.notes.length, "note")),
       button({ class: "control" }, switchTheme, "Light or dark"),
       button({ class: "control" }, () => this.#help.showModal(), "Keys"),
     );
@@ -75,16 +79,11 @@ class App {
   /** @param {Route} route */
   async show(route) {
     this.#latest = route;
-    const { kernels, changes } = this.#build;
-    if (route.kernel === undefined) {
-      const isAllThereIs =
-        kernels.length === 1 &&
-        !changes &&
-        !route.view &&
-        this.#build.notes.length === 0 &&
-        this.#build.findings.length === 0;
-      if (!isAllThereIs) return this.#showOverview(route);
-    }
+    const { kernels, changes, findings } = this.#build;
+    const isOneKernelAll =
+      kernels[0]?.page === 0 && kernels.length === 1 && !changes && findings.length === 0;
+    if (route.kernel === undefined && (route.view || !isOneKernelAll))
+      return this.#showOverview(route);
     const kernel =
       route.kernel === undefined ? kernels[0] : kernels.find((it) => leadsTo(route, it));
     if (!kernel) {
@@ -154,14 +153,16 @@ class App {
   }
 }
 
+/** @param {unknown} error */
+function showFailure(error) {
+  const message = "This can't be shown. The file is damaged, or the browser is too old.";
+  document.body.prepend(div("notice", `${message} ${error}`));
+  console.error(error);
+}
+
 try {
   const app = new App(await readBuild());
-  followRoutes((route) => app.show(route));
+  followRoutes((route) => app.show(route).catch(showFailure));
 } catch (error) {
-  document.body.append(
-    div(
-      "sheet bad",
-      `This report can't be shown. The file is damaged, or the browser is too old: ${error}`,
-    ),
-  );
+  showFailure(error);
 }

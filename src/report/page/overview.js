@@ -37,10 +37,16 @@ function sizeBars(parts, title, unit) {
 }
 
 /** @param {Build} build */
-function sizesView({ sizes }) {
+function sizesView({ sizes, name: folder }) {
+  const shortened = (/** @type {Size} */ part) =>
+    part.name.startsWith(folder)
+      ? { ...part, name: part.name.slice(folder.length).replace(/^\//, "") }
+      : part;
   const cards = SIZE_VIEWS.map(([by, title, unit]) => {
     const parts = sizes.filter((part) => part.by === by);
-    return parts.length > 0 && sizeBars(parts, title, unit);
+    return (
+      parts.length > 0 && sizeBars(by === "member" ? parts.map(shortened) : parts, title, unit)
+    );
   });
   return div("sheet", div("sizes", cards));
 }
@@ -70,7 +76,8 @@ function pagesSentence({ kernels, pages, chosen, changes }) {
   if (pages.length === kernels.length) return "";
   const candidates = chosen ?? kernels.filter((kernel) => kernel.instructions !== undefined).length;
   const some = `The table has every kernel, and the report has the code of ${number(pages.length)}`;
-  if (pages.length === 0) return `${some}. Only AMD kernels can have their code shown.`;
+  if (kernels.every((kernel) => kernel.instructions === undefined))
+    return `${some}: it shows only AMD code.`;
   if (pages.length === candidates)
     return `${some}: ${chosen === null ? "the AMD kernels" : "those chosen with --kernel"}.`;
   const among = chosen === null ? "" : ` of the ${number(chosen)} chosen with --kernel`;

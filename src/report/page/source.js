@@ -4,20 +4,33 @@ import { div, html, span } from "./dom.js";
 import { List } from "./list.js";
 import { fileName, number } from "./words.js";
 
-const KEYWORDS = `auto bool break case char class const constexpr continue def do double elif else float for global if
-  import in int kernel local long namespace return static struct switch template typename uint unsigned using void while`;
-
-/** Colours one line without knowing those around it. @type {(text: string, isPython: boolean) => Child[]} */
-function coloured(text, isPython) {
-  const comment = isPython ? "#.*" : String.raw`//.*|/\*.*?(?:\*/|$)`;
-  const literal = String.raw`"[^"]*"|\b\d[\w.]*`;
-  const keyword = String.raw`\b(?:${KEYWORDS.split(/\s+/).join("|")})\b`;
-  const kinds = ["", "comment", "literal", "keyword"];
-  const parts = text.split(new RegExp(`(${comment})|(${literal})|(${keyword})`));
-  return parts.map(
-    (part, at) => part && (at % kinds.length ? span(kinds[at % kinds.length], part) : part),
+/** Its groups are those of `TOKEN_KINDS`. @type {(comment: RegExp, keywords: string) => RegExp} */
+const syntax = (comment, keywords) =>
+  new RegExp(
+    String.raw`(${comment.source})|("[^"]*"|\b\d[\w.]*)|\b(${keywords.split(/\s+/).join("|")})\b`,
   );
+
+const TOKEN_KINDS = ["", "comment", "literal", "keyword"];
+const PYTHON = syntax(
+  /#.*/,
+  "and as assert def elif else for from if import in not or return while",
+);
+const C_FAMILY = syntax(
+  /\/\/.*|\/\*.*?(?:\*\/|$)/,
+  `__device__ __global__ __shared__ auto bool break case char class const constexpr continue do double
+  else float for global if int kernel local long namespace return static struct switch template
+  typename unsigned using void while`,
+);
+
+/** Colours one line without knowing those around it. @type {(text: string, path: string) => Child[]} */
+function coloured(text, path) {
+  return text.split(path.endsWith(".py") ? PYTHON : C_FAMILY).map((part, at) => {
+    const kind = TOKEN_KINDS[at % TOKEN_KINDS.length];
+    return part && kind ? span(kind, part) : part;
+  });
 }
+
+const NO_SUCH_LINE = "(The file has no such line, so it has changed since it was compiled.)";
 
 /** A row of the pane. One without a number stands for lines that are left out. @typedef {{ line?: number, text: string }} SourceRow */
 
@@ -27,6 +40,7 @@ export class SourcePane {
   #rows = [];
   /** @type {Excerpt | undefined} */
   #file;
+  #mostInLine = 0;
   #code;
   #choice;
   #list;
@@ -70,12 +84,8 @@ export class SourcePane {
     this.chooser.addEventListener("change", () => choice.chooseFile(this.chooser.value));
     const why = isLeftOut
       ? "The report was made with --no-source."
-      : "This file was not found when the report was made; --source-map FROM=TO says where it is.";
-    const notice = html(
-      "p",
-      { class: "notice" },
-      `${why} These are its lines that have code, each with its function.`,
-    );
+      : "The file was not found; give --source-map FROM=TO.";
+    const notice = html("p", { class: "notice" }, `${why} These lines have code.`);
     this.element = div("stack", notice, this.listing);
     choice.watch(() => {
       this.#update();
@@ -90,11 +100,10 @@ export class SourcePane {
     if (this.#file?.path !== file) {
       this.#file = this.#code.page.files.find(({ path }) => path === file);
       this.#rows = this.#file ? this.#rowsOf(this.#file) : [];
+      const counts = this.#rows.map((row) => this.#code.instructionsOf(file, row.line).length);
+      this.#mostInLine = counts.reduce((most, count) => Math.max(most, count), 0);
       list.reset(this.#rows.length);
-      const first = this.#rows.findIndex(
-        (row) => this.#code.instructionsOf(file, row.line).length > 0,
-      );
-      if (line === undefined) list.reveal(first);
+      if (line === undefined) list.reveal(counts.findIndex((count) => count > 0));
     }
     const cursor = line === undefined ? -1 : this.#rows.findIndex((row) => row.line === line);
     if (cursor >= 0 && cursor !== list.cursor) list.reveal(cursor);
@@ -107,17 +116,12 @@ export class SourcePane {
     const texts = new Map(lines);
     for (const [line, [at]] of this.#code.lines.get(path) ?? []) {
       const frame = this.#code.framesOf(at).find((it) => it.file === path && it.line === line);
-      if (!texts.has(line))
-        texts.set(
-          line,
-          lines
-            ? "(The file has no such line, so it has changed since it was compiled.)"
-            : (frame?.function ?? ""),
-        );
+      if (!texts.has(line)) texts.set(line, lines ? NO_SUCH_LINE : (frame?.function ?? ""));
     }
     const sorted = [...texts].sort(([a], [b]) => a - b);
     return sorted.flatMap(([line, text], at) => {
-      const followsGap = lines && at > 0 && sorted[at - 1][0] + 1 < line;
+      if (!lines) return { line, text: text === sorted[at - 1]?.[1] ? "" : text };
+      const followsGap = at > 0 && sorted[at - 1][0] + 1 < line;
       return followsGap ? [{ text: "⋯" }, { line, text }] : [{ line, text }];
     });
   };
@@ -134,13 +138,11 @@ export class SourcePane {
     const isText = this.#file?.lines && line !== undefined;
     return div(
       code.hueOf(path, line),
-      own.length > 0 ? gauge(own.length, code.instructions.length) : span("gauge"),
+      own.length > 0 ? gauge(own.length, this.#mostInLine) : span("gauge"),
       own.length > 0 ? gauge(live, code.analysis.peak_vectors) : span("gauge"),
       span("spill-count bad", spills > 0 && number(spills)),
       span("line-number", line?.toString()),
-      isText
-        ? span("text", coloured(text, path?.endsWith(".py") ?? false))
-        : span("text dim", text),
+      isText ? span("text", coloured(text, path ?? "")) : span("text dim", text),
     );
   }
 }

@@ -1,6 +1,6 @@
 // The rows that the report carries. Their fields are those of the commands' JSON.
 
-/** Rows by field. A row's number is that of its value, from 1; with 0 or none it has no value. */
+/** Rows by field, as `packing.rs` describes. */
 interface Columns {
   length: number;
   columns: Record<string, { values: unknown[]; numbers: number[] }>;
@@ -14,11 +14,18 @@ interface Overview {
   chosen: number | null;
   sizes: Columns;
   findings: Columns;
-  linted: number | null;
+  linted: Linted | null;
   changes: { against: string; same: number; rows: Columns } | null;
   source_files: string[];
   no_source: boolean;
   notes: { severity: "error" | "warning"; message: string }[];
+}
+
+interface Linted {
+  functions: number;
+  partial_functions: number;
+  foreign_objects: number;
+  without_hazards: string[];
 }
 
 /** The overview with its rows unpacked. */
@@ -82,9 +89,14 @@ interface Size {
 }
 
 interface Frame {
-  function: string | null;
-  file: string | null;
-  line: number | null;
+  function?: string | null;
+  file?: string | null;
+  line?: number | null;
+}
+
+/** A frame of a page, with the position of the one that it was inlined at. */
+interface PageFrame extends Frame {
+  caller?: number;
 }
 
 interface Finding {
@@ -165,6 +177,7 @@ interface Page {
   work: Record<string, string>;
   spills: [string, SpillKind][];
   instructions: Columns;
+  frames: Columns;
   blocks: Columns;
   graph: { svg: string } | { refused: string };
   files: Excerpt[];
@@ -185,7 +198,8 @@ interface Instruction {
   live_agprs: number;
   live_sgprs: number;
   waits_for?: string[];
-  frames?: Frame[];
+  /** The position of its innermost frame among the page's. */
+  frame?: number;
 }
 
 interface Block {

@@ -1,5 +1,8 @@
 // Reading the rows that the file carries: the overview first, and then each kernel's page.
 
+/** What the numbers of a column mean: see `packing.rs`. */
+const [NEXT_VALUE, FIRST_POSITION] = [1, 2];
+
 /** @type {(position: number) => Promise<unknown>} */
 async function unpack(position) {
   const packed = document.querySelectorAll("script[type='application/gzip']")[position];
@@ -17,8 +20,10 @@ export const rowsOf = ({ length, columns }) => {
   /** @type {Record<string, unknown>[]} */
   const rows = Array.from({ length }, () => ({ ...blank }));
   for (const [name, { values, numbers }] of fields) {
+    let next = 0;
     numbers.forEach((number, row) => {
-      if (number > 0) rows[row][name] = values[number - 1];
+      if (number === NEXT_VALUE) rows[row][name] = values[next++];
+      else if (number >= FIRST_POSITION) rows[row][name] = values[number - FIRST_POSITION];
     });
   }
   return /** @type {never[]} */ (rows);
