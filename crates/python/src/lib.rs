@@ -16,7 +16,7 @@ mod native {
     #[pymodule_export]
     use crate::input::Input;
     #[pymodule_export]
-    use crate::standalone::{decode, diff, escape, rehearse_panic};
+    use crate::standalone::{decode, diff, escape, fit_kernels, fit_paths, rehearse_panic};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -15,7 +15,7 @@ use pyo3::pybacked::PyBackedBytes;
 use crate::arguments::{choice, listed};
 use crate::input::{Input, Rows};
 use crate::job::{self, Answer};
-use crate::values;
+use crate::{errors, values};
 
 #[pyfunction]
 pub fn diff<'py>(
@@ -83,6 +83,18 @@ pub fn decode(
 #[pyfunction]
 pub fn escape(text: &str) -> Cow<'_, str> {
     gpuobj::object::escape(text)
+}
+
+#[pyfunction]
+pub fn fit_kernels(py: Python<'_>, mangled: Vec<String>, width: usize) -> PyResult<Vec<String>> {
+    let mangled = Vec::from_iter(mangled.iter().map(String::as_str));
+    errors::guard(py, || Ok(gpuobj::text::fit_kernels(&mangled, width)))
+}
+
+#[pyfunction]
+pub fn fit_paths(py: Python<'_>, paths: Vec<String>, width: usize) -> PyResult<Vec<String>> {
+    let paths = Vec::from_iter(paths.iter().map(String::as_str));
+    errors::guard(py, || Ok(gpuobj::text::fit_paths(&paths, width)))
 }
 
 /// No input is known to cause a panic, so this is how the tests see what would become of one.

@@ -70,6 +70,9 @@ def test_kernels_show_as_a_table_that_says_what_it_leaves_out() -> None:
     for name in ("target", "vgprs", "sgprs", "occupancy"):
         assert page.first_row()[name] == str(expected[0][name])
     assert len(page.lines) == 41
+    assert len({line[page.lines[0].index("kernel")] for line in page.lines[1:]}) == len(
+        {row["name"] for row in expected[:40]}
+    )
     assert f"the first 40 of {len(expected)} rows" in page.text
     assert f"the first 40 of {len(expected)} rows" in repr(kernels)
     assert str(kernels).count("\ngfx") == len(expected)

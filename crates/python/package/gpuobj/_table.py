@@ -12,8 +12,6 @@ WARNING = "#c77c02"
 ACCENT = "#3e8ae6"
 MUTED = "#8b8d98"
 
-WIDEST_CELL = 90
-
 
 def escape(text: object) -> str:
     """Text for HTML or SVG."""
@@ -31,20 +29,17 @@ def paragraph(text: str, colour: str = "inherit") -> str:
 
 @dataclass
 class Cell:
-    """`bars` go under the text, each a length from 0 to 1 with its colour."""
+    """`bars` go under the text, each a length from 0 to 1 with its colour. `tip` shows under the pointer."""
 
     value: object = None
     colour: str = "inherit"
     bars: tuple[tuple[float, str], ...] = ()
+    tip: str | None = None
 
     def text(self) -> str:
         if isinstance(self.value, list):
             return ", ".join(map(str, self.value))
         return "" if self.value is None else str(self.value)
-
-    def shortened(self) -> str:
-        text = self.text()
-        return text if len(text) <= WIDEST_CELL else text[: WIDEST_CELL - 1] + "…"
 
 
 @dataclass
@@ -52,19 +47,14 @@ class Column:
     title: str
     cells: list[Cell]
     is_number: bool = True
-    is_name: bool = False
-    """Names are cut short, since one can have thousands of characters."""
-
-    def texts(self) -> list[str]:
-        return [cell.shortened() if self.is_name else cell.text() for cell in self.cells]
 
     def html(self) -> list[str]:
         layout = "text-align:right;white-space:nowrap" if self.is_number else "text-align:left"
         cells = [f'<th style="{layout}">{escape(self.title)}</th>']
-        for cell, text in zip(self.cells, self.texts(), strict=True):
-            tip = f' title="{escape(cell.text())}"' if text != cell.text() else ""
+        for cell in self.cells:
+            tip = f' title="{escape(cell.tip)}"' if cell.tip else ""
             bars = "".join(_bar(length, colour) for length, colour in cell.bars)
-            cells.append(f'<td style="{layout};color:{cell.colour}"{tip}>{escape(text)}{bars}</td>')
+            cells.append(f'<td style="{layout};color:{cell.colour}"{tip}>{escape(cell.text())}{bars}</td>')
         return cells
 
 
@@ -87,7 +77,7 @@ class Table:
     def text(self) -> str:
         columns = []
         for column in self._shown():
-            texts = [_native.escape(text) for text in (column.title, *column.texts())]
+            texts = [_native.escape(text) for text in (column.title, *map(Cell.text, column.cells))]
             width = max(map(len, texts))
             columns.append([text.rjust(width) if column.is_number else text.ljust(width) for text in texts])
         lines = ["  ".join(cells).rstrip() for cells in zip(*columns, strict=True)]

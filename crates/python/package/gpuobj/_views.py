@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from . import _chart
+from . import _chart, _native
 from ._row import Row, Rows
 from ._table import ACCENT, BAD, GOOD, MUTED, WARNING, Cell, Column, Table, block, escape, paragraph
 from .rows import Analysis, Change, CodeObject, Finding, Frame, Instruction, Kernel, Location, Loop, Measures, Verdict
@@ -14,6 +14,8 @@ MOST_WARNINGS = 8
 MOST_DETAILED_ROWS = 3
 MOST_DIFF_LINES = 400
 COMMONEST_OPCODES = 4
+WIDEST_NAME = 80
+WIDEST_PATH = 44
 
 SPILLS = ("vgpr_spills", "sgpr_spills", "spill_bytes")
 REGISTERS = ("vgprs", "grf_count", "registers")
@@ -25,12 +27,37 @@ def _fields(rows: Sequence[Row], *names: str) -> list[Column]:
     for name in names:
         values = [row.get(name) for row in rows]
         is_number = any(type(value) is int for value in values)
-        columns.append(Column(name, [Cell(value) for value in values], is_number, name in ("demangled", "function")))
+        columns.append(Column(name, [Cell(value) for value in values], is_number))
     return columns
 
 
+def _varies(rows: Sequence[Row], name: str) -> bool:
+    return any(row.get(name) != rows[0].get(name) for row in rows)
+
+
 def _varying(rows: Sequence[Row], *names: str) -> list[Column]:
-    return _fields(rows, *(name for name in names if any(row.get(name) != rows[0].get(name) for row in rows)))
+    return _fields(rows, *(name for name in names if _varies(rows, name)))
+
+
+def _fitted(fit: Callable[[list[str], int], list[str]], texts: list[str], width: int) -> list[str]:
+    distinct = list(dict.fromkeys(filter(None, texts)))
+    labels = dict(zip(distinct, fit(distinct, width), strict=True))
+    return [labels.get(text, "") for text in texts]
+
+
+def _names(rows: Sequence[Row], field: str = "name") -> Column:
+    """Kernels' names, shortened as the command does it, so that they can still be told apart."""
+    names = _fitted(_native.fit_kernels, [row[field] or "" for row in rows], WIDEST_NAME)
+    return _words("kernel", [Cell(name, tip=row.get("demangled")) for row, name in zip(rows, names, strict=True)])
+
+
+def _files(rows: Sequence[Row]) -> list[Column]:
+    """Where the rows are from, unless that is one place."""
+    columns = _varying(rows, "file", "member")
+    for column in columns:
+        paths = _fitted(_native.fit_paths, [cell.text() for cell in column.cells], WIDEST_PATH)
+        column.cells = [Cell(path, tip=cell.text()) for cell, path in zip(column.cells, paths, strict=True)]
+    return columns
 
 
 def _nonzero(rows: Sequence[Row], *names: str, colour: str = "inherit") -> list[Column]:
@@ -86,8 +113,8 @@ def _kernels(rows: Sequence[Kernel]) -> list[Column]:
         *_nonzero(rows, "lds_bytes", "dynamic_lds_bytes", "slm_bytes", "shared_bytes", "stack_bytes", "local_bytes"),
         _scratch(rows),
         *_fields(rows, "stub"),
-        *_varying(rows, "file", "member"),
-        *_fields(rows, "demangled"),
+        _names(rows),
+        *_files(rows),
     ]
 
 
@@ -100,8 +127,8 @@ def _analyses(rows: Sequence[Analysis]) -> list[Column]:
         *_fields(rows, "instructions"),
         Column("loops", [Cell(len(row["loops"])) for row in rows]),
         *_nonzero(rows, "spill_stores", "spill_loads", colour=BAD),
-        *_varying(rows, "file", "member"),
-        *_fields(rows, "demangled"),
+        _names(rows),
+        *_files(rows),
     ]
 
 
@@ -135,13 +162,16 @@ def _changes(rows: Sequence[Change]) -> list[Column]:
         _words("failed", [Cell(row.failed, BAD) for row in rows]),
         *_fields(rows, "old_target", "target"),
         *(Column(name, [_measure(row, name) for row in rows]) for name in Measures.__annotations__),
-        *_fields(rows, "cause", "file", "demangled"),
+        _words("cause", ["renamed?" if row.former else row.cause for row in rows]),
+        _names(rows),
+        *_files(rows),
     ]
 
 
 def _instructions(rows: Sequence[Instruction]) -> list[Column]:
     return [
-        *_varying(rows, "target", "function"),
+        *_varying(rows, "target"),
+        *([_names(rows, "function")] if _varies(rows, "function") else []),
         *_fields(rows, "address", "label", "text"),
         *_with_bars(rows, "live_vgprs"),
         *_nonzero(rows, "live_agprs", "live_sgprs"),
@@ -154,8 +184,8 @@ def _findings(rows: Sequence[Finding]) -> list[Column]:
         _words("severity", [Cell(row.severity, BAD if row.severity == "error" else WARNING) for row in rows]),
         *_fields(rows, "rule", "target", "address", "message"),
         _words("source", [_place(row.frames) for row in rows]),
-        *_varying(rows, "file"),
-        *_fields(rows, "demangled"),
+        _names(rows, "kernel"),
+        *_files(rows),
     ]
 
 
@@ -224,13 +254,15 @@ def table(rows: Rows[Any], most_rows: int | None = MOST_ROWS) -> Table:
 
 
 def _heading(row: Analysis | Change) -> str:
-    name = Cell(row.demangled).shortened()
+    (name,) = _native.fit_kernels([row.name], WIDEST_NAME)
     return f'<div style="margin:12px 0 4px"><b>{escape(name)}</b> {escape(row.target)}</div>'
 
 
 def _analysis(row: Analysis) -> str:
     place = _place(row.peak_frames)
     peak = f"The peak of {row.peak_vgprs} VGPRs is at {row.peak_address}" + (f", from {place}." if place else ".")
+    if row.peak_agprs:
+        peak += " The chart counts VGPRs and AGPRs together."
     caveats = [*row.unknown, *(["The code that it calls is left out."] if row.calls else [])]
     parts = [_heading(row), paragraph(row.advice or ""), _chart.draw(row), paragraph(peak)]
     parts += [paragraph(caveat, WARNING) for caveat in caveats]
