@@ -90,6 +90,7 @@ export class Chart {
 
   /** Shades the instructions that the listing has in view. @type {(first: number, end: number) => void} */
   showWindow = (first, end) => {
+    this.#window.hidden = end - first === this.#length;
     this.#window.style.left = percent(first / this.#length);
     this.#window.style.width = percent((end - first) / this.#length);
   };

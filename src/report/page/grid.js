@@ -129,4 +129,4 @@ export const widthOf = (texts) => `calc(${Math.min(Math.max(longest(texts), 6), 
 
 /** A width for names, which share the room that is left. @type {(texts: string[]) => string} */
 export const shareOf = (texts) =>
-  `minmax(${Math.min(longest(texts) + 4, 24)}ch, ${Math.min(longest(texts), 64)}fr)`;
+  `minmax(${Math.min(longest(texts) + 8, 24)}ch, ${Math.min(longest(texts) + 1, 64)}fr)`;

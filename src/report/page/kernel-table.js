@@ -88,7 +88,9 @@ export function kernelTable({ kernels, pages }) {
     open: (kernel) => go(routeTo(kernel)),
     controls: [
       targets.length > 1 && target,
-      pages.length < kernels.length && html("label", {}, withPage, "Only those with code"),
+      pages.length > 0 &&
+        pages.length < kernels.length &&
+        html("label", {}, withPage, "Only those with code"),
     ],
   });
   grid.admits = (kernel) =>

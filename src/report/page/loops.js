@@ -103,7 +103,6 @@ export function loopsView(code, choice) {
     const title = at < 0 ? "Opcodes of the whole kernel" : `Opcodes of the loop ${head}`;
     refill(details, html("h2", {}, title), html("dl", {}, opcodes(analysis.loops[at] ?? analysis)));
   });
-  const how =
-    "A loop's counts include the loops inside it. They count instructions in the code, not how often they run.";
+  const how = "These count code, not how often it runs. A loop includes those inside it.";
   return div("sheet", table, html("p", { class: "dim" }, how), details);
 }

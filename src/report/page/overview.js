@@ -77,7 +77,7 @@ function pagesSentence({ kernels, pages, chosen, changes }) {
   const candidates = chosen ?? kernels.filter((kernel) => kernel.instructions !== undefined).length;
   const some = `The table has every kernel, and the report has the code of ${number(pages.length)}`;
   if (kernels.every((kernel) => kernel.instructions === undefined))
-    return `${some}: it shows only AMD code.`;
+    return "The table has every kernel. A report shows the code of AMD kernels only, and there are none.";
   if (pages.length === candidates)
     return `${some}: ${chosen === null ? "the AMD kernels" : "those chosen with --kernel"}.`;
   const among = chosen === null ? "" : ` of the ${number(chosen)} chosen with --kernel`;
@@ -136,7 +136,7 @@ export class OverviewView {
       {
         name: "findings",
         title: "Findings",
-        count: findings.length,
+        count: build.linted ? findings.length : undefined,
         make: () => findingsView(build, findings),
       },
       { name: "sizes", title: "Sizes", make: () => sizesView(build) },

@@ -77,9 +77,11 @@ export class SourcePane {
       code.analysis.spill_stores + code.analysis.spill_loads === 0,
     );
 
-    const options = code.page.files.map(({ path }) =>
-      html("option", { value: path }, `${fileName(path)}  (${path})`),
-    );
+    const names = code.page.files.map(({ path }) => fileName(path));
+    const options = code.page.files.map(({ path }, at) => {
+      const isAmbiguous = names.indexOf(names[at]) !== names.lastIndexOf(names[at]);
+      return html("option", { value: path }, isAmbiguous ? path : names[at]);
+    });
     this.chooser = html("select", { "aria-label": "Source file" }, options);
     this.chooser.addEventListener("change", () => choice.chooseFile(this.chooser.value));
     const why = isLeftOut
@@ -90,6 +92,7 @@ export class SourcePane {
     choice.watch(() => {
       this.#update();
       this.chooser.value = choice.file ?? "";
+      this.chooser.title = choice.file ?? "";
       notice.hidden = Boolean(this.#file?.lines);
     });
   }
