@@ -44,7 +44,7 @@ pub fn write() -> Result<()> {
         let llvm = Llvm::new(dialect);
         let supplement = Llvm::supplement(dialect);
         let is_added = |bytes: Bytes| {
-            supplement.as_ref().is_some_and(|newer| newer.decode(&bytes.0).decoded().is_some())
+            supplement.as_ref().is_some_and(|other| other.decode(&bytes.0).decoded().is_some())
         };
         let mut families: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (seed, decoded) in llvm.seeds() {

@@ -141,6 +141,10 @@ impl Decoded {
         }
     }
 
+    pub fn mnemonic(&self) -> &str {
+        self.text.split(' ').next().unwrap_or(&self.text)
+    }
+
     /// The opcode, and for DPP8 whether it fetches inactive lanes, which no single bit switches.
     pub fn form(&self) -> (usize, bool) {
         (
@@ -167,7 +171,7 @@ impl Decoded {
     }
 
     /// Whether a tuple of scalar registers runs into `vcc`, which only LLVM 23 allows.
-    pub fn runs_into_vcc(&self) -> bool {
+    fn runs_into_vcc(&self) -> bool {
         self.text.contains(",vcc_lo")
     }
 
@@ -200,10 +204,24 @@ impl Llvm {
         Self::of(if dialect.llvm23 { Release::Llvm23 } else { Release::Llvm22 }, dialect)
     }
 
-    /// LLVM 23, where it has the say on the bytes that LLVM 22 rejects: 22 came before gfx125x was done.
+    /// The release that has the say on the bytes that LLVM 22 rejects. That came before gfx125x was
+    /// done, and after gfx940 was withdrawn.
     pub fn supplement(dialect: Dialect) -> Option<Self> {
+        if Release::of(dialect.processor.name()) == Release::Llvm15 {
+            return Some(Self::of(Release::Llvm15, dialect));
+        }
         let is_unfinished = dialect.processor.has(Capability::VgprBanks) && !dialect.llvm23;
         is_unfinished.then(|| Self::of(Release::Llvm23, Dialect { llvm23: true, ..dialect }))
+    }
+
+    /// Its answer as a supplement, if that is an instruction which the tables should have.
+    pub fn addition(&self, bytes: &[u8]) -> Option<Decoded> {
+        // LLVM 15's disassembler also takes the opcodes of other processors.
+        const LEFT_OUT_OF_GFX942: [&str; 2] = ["buffer_wbinvl1", "buffer_wbinvl1_vol"];
+        self.decode(bytes).decoded().filter(|decoded| match self.release {
+            Release::Llvm15 => LEFT_OUT_OF_GFX942.contains(&decoded.mnemonic()),
+            _ => !decoded.runs_into_vcc(),
+        })
     }
 
     pub fn of(release: Release, dialect: Dialect) -> Self {

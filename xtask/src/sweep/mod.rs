@@ -138,8 +138,8 @@ impl Comparer<'_> {
             // The C interface takes each instruction on its own.
             self.formatter.reset();
         }
-        if let (Answer::Rejected, Some(newer)) = (&answer, &self.supplement)
-            && let Some(decoded) = newer.decode(bytes).decoded().filter(|d| !d.runs_into_vcc())
+        if let (Answer::Rejected, Some(supplement)) = (&answer, &self.supplement)
+            && let Some(decoded) = supplement.addition(bytes)
         {
             return self.compare_addition(bytes, &decoded);
         }
@@ -195,7 +195,7 @@ impl Comparer<'_> {
         theirs.is_some()
     }
 
-    /// Compares what only a newer release decodes. We spell its operands as the older one would, so
+    /// Compares what only the supplement decodes. We spell its operands as LLVM 22 would, so
     /// only the size and the mnemonic count.
     fn compare_addition(&mut self, bytes: &[u8], theirs: &Decoded) -> bool {
         if !theirs.is_clean() {
@@ -203,22 +203,26 @@ impl Comparer<'_> {
         }
         self.tally.compared += 1;
         let ours = self.decoder.decode(bytes).ok().map(|ours| (ours.size(), ours.mnemonic()));
-        if ours != theirs.text.split(' ').next().map(|mnemonic| (theirs.size, mnemonic)) {
+        if ours != Some((theirs.size, theirs.mnemonic())) {
             let is_misread = theirs.misreads_length(Bytes::padded(bytes));
             let kind = if is_misread { MISREAD_LENGTH } else { theirs.opcode.name };
             let example =
-                || (0, format!("{}: LLVM 23 has {:?}, we have {ours:?}", hex(bytes), theirs.text));
+                || (0, format!("{}: LLVM has {:?}, we have {ours:?}", hex(bytes), theirs.text));
             self.tally.kinds.entry(kind.to_owned()).or_insert_with(example).0 += 1;
         }
         true
     }
 }
 
-/// An instruction of each opcode, with those that only a newer release has.
+/// An instruction of each opcode, with those that only the supplement has.
 fn seeds_with_additions(llvm: &Llvm) -> Vec<(Bytes, Decoded)> {
     let mut seeds = llvm.seeds();
-    let newer = Llvm::supplement(llvm.dialect).into_iter().flat_map(|newer| newer.seeds());
-    seeds.extend(newer.filter(|(bytes, _)| matches!(llvm.decode(&bytes.0), Answer::Rejected)));
+    if let Some(supplement) = Llvm::supplement(llvm.dialect) {
+        let is_added = |bytes: &[u8]| {
+            matches!(llvm.decode(bytes), Answer::Rejected) && supplement.addition(bytes).is_some()
+        };
+        seeds.extend(supplement.seeds().into_iter().filter(|(bytes, _)| is_added(&bytes.0)));
+    }
     seeds
 }
 

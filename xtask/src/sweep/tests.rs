@@ -58,8 +58,8 @@ fn every_opcode_of_the_newer_processors_and_its_variations_decode_as_in_llvm_23(
     });
 }
 
-/// gfx940 has gfx942's rows. LLVM 15's disassembler also takes opcodes that belong to other
-/// processors, so this goes by what its assembler accepts.
+/// LLVM 15's disassembler also takes opcodes that belong to other processors, so this goes by what
+/// its assembler accepts.
 #[test]
 #[ignore = "needs LLVM 15 and 22"]
 fn every_opcode_that_llvm_15_has_for_gfx940_reads_as_it_does_there() {
@@ -68,11 +68,17 @@ fn every_opcode_that_llvm_15_has_for_gfx940_reads_as_it_does_there() {
     let seeds = llvm.seeds();
     let plain = seeds.iter().map(|(_, decoded)| &*decoded.text).filter(|text| !text.contains("/*"));
     let assembled = assemble(gfx940, &plain.collect::<Vec<_>>());
+    // These forms are rejected, as LLVM 22 rejects them for gfx942.
+    let is_left_out = |text: &str| {
+        let starts =
+            ["buffer_store_lds_dword ", "global_atomic_add_f32 a", "global_atomic_pk_add_f16 a"];
+        starts.iter().any(|start| text.starts_with(start))
+    };
     let mut differences = Vec::new();
     for bytes in assembled.iter().flatten() {
         let theirs = llvm.decode(bytes).decoded().map(|decoded| decoded.text);
         let ours = Decoder::new(gfx940).decode(bytes).ok().map(|ours| ours.to_string());
-        if ours != theirs {
+        if ours != theirs.clone().filter(|text| !is_left_out(text)) {
             differences.push(format!("{}: LLVM has {theirs:?}, we have {ours:?}", hex(bytes)));
         }
     }
@@ -154,8 +160,8 @@ fn text_for_gfx6_and_gfx7_assembles_to_the_same_bytes() {
 }
 
 #[test]
-#[ignore = "needs clang 15, 22 and 23"]
-fn code_that_clang_writes_where_llvm_22_cannot_disassemble_reads_as_its_assembly() {
+#[ignore = "needs clang 15 and 22"]
+fn code_that_clang_writes_for_gfx6_gfx7_and_gfx940_reads_as_its_assembly() {
     const SOURCE: &str = "
         #pragma OPENCL EXTENSION cl_khr_fp64 : enable
         kernel void k(global float *f, global double *d, global long *l, constant int *c, local int *s, int n) {
@@ -169,7 +175,7 @@ fn code_that_clang_writes_where_llvm_22_cannot_disassemble_reads_as_its_assembly
         }";
     for processor in Processor::all() {
         let release = Release::of(processor.name());
-        if release == Release::Llvm22 && processor.generation() >= Generation::Gfx8 {
+        if release != Release::Llvm15 && processor.generation() >= Generation::Gfx8 {
             continue;
         }
         let cpu = format!("-mcpu={}", release.name_for(processor.name()));

@@ -97,24 +97,22 @@ type Fits = BTreeMap<FormId, Vec<Fit>>;
 fn learn_all(dialect: Dialect, families: &[Family], fits: &mut Fits) -> Learnt {
     let llvm = Llvm::new(dialect);
     let mut learnt = learn(&llvm, families, fits, |_| true);
-    if let Some(newer) = Llvm::supplement(dialect) {
-        let added = learn(&newer, families, fits, |start| adds_encodings(&newer, &llvm, start));
+    if let Some(other) = Llvm::supplement(dialect) {
+        let added = learn(&other, families, fits, |start| adds_encodings(&other, &llvm, start));
         learnt.forms.extend(added.forms);
         learnt.failures += added.failures;
     }
     learnt
 }
 
-/// Whether a newer release takes an instruction, or one a bit away, that an older one rejects.
-fn adds_encodings(newer: &Llvm, older: &Llvm, start: Bytes) -> bool {
-    let Some(first) = newer.decode(&start.0).decoded() else { return false };
+/// Whether a supplement takes an instruction, or one a bit away, that LLVM 22 rejects.
+fn adds_encodings(supplement: &Llvm, llvm: &Llvm, start: Bytes) -> bool {
+    let Some(first) = supplement.decode(&start.0).decoded() else { return false };
     let neighbours = (0..first.size * 8).map(|bit| start.flipped(bit));
-    let mut rejected = neighbours
-        .chain([start])
-        .filter(|bytes| matches!(older.decode(&bytes.0), Answer::Rejected));
+    let mut rejected =
+        neighbours.chain([start]).filter(|bytes| matches!(llvm.decode(&bytes.0), Answer::Rejected));
     rejected.any(|bytes| {
-        let decoded = newer.decode(&bytes.0).decoded();
-        decoded.is_some_and(|d| d.form() == first.form() && d.is_clean() && !d.runs_into_vcc())
+        supplement.addition(&bytes.0).is_some_and(|d| d.form() == first.form() && d.is_clean())
     })
 }
 

@@ -60,8 +60,9 @@ impl Prober<'_> {
     pub fn note(&mut self, bytes: Bytes, decoded: &Decoded) -> FormId {
         let encoding = self.encoding(bytes);
         let name = decoded.opcode.name;
-        let layout =
-            if name.starts_with("IMAGE_") { decoded.size } else { decoded.form().1.into() };
+        // More words of addresses make another layout. From gfx13 only a literal makes one longer.
+        let has_sizes = name.starts_with("IMAGE_") && !self.llvm.dialect.literal64;
+        let layout = if has_sizes { decoded.size } else { decoded.form().1.into() };
         let (family, opcode) = (encoding.family, encoding.opcode.get(&bytes.words()));
         let id = FormId { family, opcode, internal: decoded.merged, layout };
         self.met.entry(id).or_insert(bytes);
