@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use gpuobj_demangle::{base_name, kernel_name};
-use gpuobj_host::{Kind, Registered};
+use gpuobj_host::{FatBinary, Kind, Registered};
 use gpuobj_lint::Rule;
 use gpuobj_object::{Bundle, BundleKind, Kernel, Origin};
 
@@ -48,12 +48,16 @@ fn settings(source: &Source) -> HashMap<usize, Setting> {
     let mut registered = gpuobj_host::registered(file);
     let setting = |bundle: Bundle| {
         let offset = bundle.data().as_ptr().addr().wrapping_sub(file.as_ptr().addr());
+        let fat_binary = match bundle.kind() {
+            BundleKind::Kpack => bundle.kpack_index().map(FatBinary::InKpack),
+            _ => Some(FatBinary::At(offset as u64)),
+        };
         let is_for_hip = matches!(bundle.kind(), BundleKind::Offload | BundleKind::Kpack);
         let setting = Setting {
             is_embedded: bundle.origin() == Origin::Data,
             has_written_ids: bundle.kind() == BundleKind::Offload,
             is_registered: bundle.origin() == Origin::Registered && is_for_hip,
-            registered: registered.remove(&(offset as u64)).map(Arc::new),
+            registered: fat_binary.and_then(|code| registered.remove(&code)).map(Arc::new),
         };
         (bundle.index(), setting)
     };

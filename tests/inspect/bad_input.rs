@@ -130,6 +130,12 @@ fn containers_past_a_limit_are_refused_at_once() {
     failure(capped("list", &compress(&many)), &["limit of 65536 entries"]);
     let empty = write_bundle(&[("", b""); 0], 1);
     failure(capped("list", &empty.repeat(300_000)), &["limit of 262144 bundles"]);
+    let full = write_bundle(&[("a-b", b"c"); 12], 1);
+    failure(capped("list", &full.repeat(262_145)), &["limit of 262144 bundles"]);
+    assert_eq!(
+        gpuobj_object::Container::new(empty.repeat(262_144).into()).bundles().len(),
+        262_144
+    );
 
     let mut entries = vec![("hip-a-b-c--d", &[][..]); 50_000];
     entries[0].1 = &plain;

@@ -183,10 +183,10 @@ fn what_is_recognized_and_not_read_is_named_in_a_folder_too() {
 }
 
 #[test]
-#[ignore = "needs ROCm's runtime"]
+#[ignore = "needs Debian's HSA runtime"]
 fn the_hsa_runtimes_own_kernels_are_read_down_to_the_oldest() {
-    let runtime = inputs::path("rocm-6.3.3/lib/libhsa-runtime64.so.1");
-    let listed = rows(&mut gpuobj("list", &runtime));
+    let runtime = "/usr/lib/x86_64-linux-gnu/libhsa-runtime64.so.1";
+    let listed = rows(&mut gpuobj("list", runtime));
     assert!(listed.iter().any(|row| row["code_object_version"] == 1), "{listed:?}");
-    assert!(rows(&mut gpuobj("kernels", &runtime)).len() > listed.len());
+    assert!(rows(&mut gpuobj("kernels", runtime)).len() > listed.len());
 }

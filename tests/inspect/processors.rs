@@ -6,7 +6,7 @@ use std::path::Path;
 
 use gpuobj_object::write_bundle;
 use serde_json::Value;
-use testkit::{Release, RunExt, compile_with, tempdir};
+use testkit::{Release, RunExt, compile_with, inputs, tempdir};
 
 use super::support::*;
 
@@ -38,6 +38,15 @@ fn code_for_each_of_llvm_23s_processors_is_listed_in_full() {
         assert!(store["reads"].as_array().unwrap().contains(&"exec_lo".into()), "{store}");
         assert!(store["live_vgprs"].as_u64() > Some(0), "{store}");
     }
+}
+
+#[test]
+#[ignore = "needs ROCm's runtime"]
+fn shipped_code_for_gfx940_and_gfx941_is_listed_in_full() {
+    let dir = tempdir().unwrap();
+    let runtime = inputs::path("rocm-6.3.3/lib/libhsa-runtime64.so.1");
+    let files = extract(&runtime, dir.path(), &["--target", "gfx940,gfx941"]);
+    assert_eq!(files.iter().map(|file| words_left(file).len()).collect::<Vec<_>>(), [0, 0]);
 }
 
 #[test]

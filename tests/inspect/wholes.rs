@@ -28,7 +28,10 @@ fn statuses<const N: usize>(files: &[(&str, &[u8])], gpus: [&str; N]) -> [i32; N
     gpus.map(|gpu| {
         let (status, text) = check(&dir.path().join("folder"), gpu);
         let answer = format!("folder: {} for {gpu}", if status == 0 { "yes" } else { "no" });
-        assert!(text.lines().last().unwrap().contains(&answer), "{text}");
+        assert!(
+            text.lines().rfind(|line| !line.starts_with("note: ")).unwrap().contains(&answer),
+            "{text}"
+        );
         assert_eq!(check(&wheel, gpu).0, status, "{text}");
         status
     })
@@ -101,6 +104,20 @@ fn kpack_archives_count_as_a_set_and_their_code_is_listed_once() {
     let alone = write(dir.path(), "alone.whl", zip(&files[3..]));
     failure(gpuobj("list", &alone).run(), &["libtwo.so", "kpack archives"]);
     assert_eq!(check(&alone, "gfx1100").0, 1);
+}
+
+#[test]
+fn each_bundle_in_kpack_archives_is_held_against_its_own_constructor() {
+    let dir = tempdir().unwrap();
+    for (name, mut data) in kpack_files() {
+        if name.ends_with(".so") {
+            replace_all(&mut data, b"_Z5otherPi\0", b"_Z5otherPf\0");
+        }
+        write(dir.path(), &name, data);
+    }
+    assert_eq!(check(&sample("kpack/lib/libtwo.so"), "gfx1100").0, 0);
+    let (status, text) = check(&dir.path().join("lib/libtwo.so"), "gfx1100");
+    assert!(status == 1 && text.contains("bundle 1: the host registers other(float*)"), "{text}");
 }
 
 #[test]

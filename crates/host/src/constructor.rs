@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic, OpKind, Register};
 
 use crate::image::{Image, Pointee};
-use crate::{Kind, Registered};
+use crate::{FatBinary, Kind, Registered};
 
 const REGISTER_FAT_BINARY: &[u8] = b"__hipRegisterFatBinary";
 
@@ -28,6 +28,11 @@ const CLOBBERED_BY_CALLS: [usize; 9] = [0, 1, 2, 6, 7, 8, 9, 10, 11];
 /// A registration record has a magic number and a version, and then the fat binary's address.
 const RECORD_POINTER_OFFSET: u64 = 8;
 
+/// Once the code has moved to kpack archives, all records point to one reference to those. They
+/// have this magic, and an index after the pointer.
+const KPACK_RECORD_MAGIC: &[u8] = b"HIPK";
+const RECORD_INDEX_OFFSET: usize = 16;
+
 /// The fat binary is registered first, so a constructor that hasn't done so by now is another kind.
 const MOST_INSTRUCTIONS_BEFORE: usize = 64;
 
@@ -37,7 +42,7 @@ const DEEPEST_CALL: usize = 2;
 /// A compiler that moves the call out of line jumps back once. Any more than this is a loop.
 const MOST_JUMPS: usize = 4;
 
-pub fn follow_all(image: &Image) -> BTreeMap<u64, Registered> {
+pub fn follow_all(image: &Image) -> BTreeMap<FatBinary, Registered> {
     let mut reader = Reader { image, found: BTreeMap::new(), budget: image.file_size };
     for constructor in image.constructors() {
         reader.follow(constructor, Path::default());
@@ -47,7 +52,7 @@ pub fn follow_all(image: &Image) -> BTreeMap<u64, Registered> {
 
 struct Reader<'i> {
     image: &'i Image<'i>,
-    found: BTreeMap<u64, Registered>,
+    found: BTreeMap<FatBinary, Registered>,
     /// How many more bytes of code and names may be read. Real constructors read each byte once.
     budget: usize,
 }
@@ -56,7 +61,7 @@ struct Reader<'i> {
 #[derive(Clone, Default)]
 struct Path<'i> {
     registers: Registers<'i>,
-    fat_binary: Option<u64>,
+    fat_binary: Option<FatBinary>,
     has_branched: bool,
     jumps: usize,
     depth: usize,
@@ -64,7 +69,7 @@ struct Path<'i> {
 
 impl<'i> Reader<'i> {
     /// Follows code to its end, and gives the fat binary that is registered by then.
-    fn follow(&mut self, start: u64, mut path: Path<'i>) -> Option<u64> {
+    fn follow(&mut self, start: u64, mut path: Path<'i>) -> Option<FatBinary> {
         for (count, instruction) in instructions(self.image, start).enumerate() {
             let is_affordable = self.spend(instruction.len());
             if path.fat_binary.is_none() && count > MOST_INSTRUCTIONS_BEFORE {
@@ -122,7 +127,7 @@ impl<'i> Reader<'i> {
         self.budget > 0
     }
 
-    fn entry(&mut self, fat_binary: u64) -> &mut Registered {
+    fn entry(&mut self, fat_binary: FatBinary) -> &mut Registered {
         self.found.entry(fat_binary).or_default()
     }
 
@@ -142,12 +147,18 @@ impl<'i> Reader<'i> {
         }
     }
 
-    fn fat_binary(&self, registers: &Registers) -> Option<u64> {
+    fn fat_binary(&self, registers: &Registers) -> Option<FatBinary> {
         let record = registers.address(FIRST_ARGUMENT)?;
-        self.image.file_offset(self.image.address_in(record.checked_add(RECORD_POINTER_OFFSET)?)?)
+        let fields = self.image.bytes_from(record)?;
+        if fields.starts_with(KPACK_RECORD_MAGIC) {
+            let index = fields.get(RECORD_INDEX_OFFSET..)?.first_chunk()?;
+            return Some(FatBinary::InKpack(u64::from_le_bytes(*index)));
+        }
+        let address = self.image.address_in(record.checked_add(RECORD_POINTER_OFFSET)?)?;
+        self.image.file_offset(address).map(FatBinary::At)
     }
 
-    fn register(&mut self, fat_binary: u64, function: &[u8], registers: &Registers) {
+    fn register(&mut self, fat_binary: FatBinary, function: &[u8], registers: &Registers) {
         let Some(&(_, kind)) = REGISTER_NAME.iter().find(|(name, _)| *name == function) else {
             return;
         };

@@ -31,8 +31,17 @@ pub struct Registered {
     pub is_partial: bool,
 }
 
-/// What a file registers, by the offset of each fat binary in it. A fat binary is missing if its
-/// constructor could not be followed, as in any file that is not a linked x86-64 ELF file.
-pub fn registered(file: &[u8]) -> BTreeMap<u64, Registered> {
+/// Where the code that a constructor registers is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum FatBinary {
+    /// At this offset in the file.
+    At(u64),
+    /// In kpack archives, under the key that ends with this index.
+    InKpack(u64),
+}
+
+/// What a file registers with each of its fat binaries. One is missing if its constructor could
+/// not be followed, as in any file that is not a linked x86-64 ELF file.
+pub fn registered(file: &[u8]) -> BTreeMap<FatBinary, Registered> {
     Image::parse(file).map(|image| constructor::follow_all(&image)).unwrap_or_default()
 }

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use super::part::Part;
 use super::region::Region;
 use super::walk::{Kind, Walk};
-use super::{Compression, Entry, Format, aks2, compressed, plain, sycl};
+use super::{Compression, Entry, Format, aks2, compressed, kpack, plain, sycl};
 use crate::layout::BUNDLE_MAGIC;
 use crate::{Error, ErrorKind, Result};
 
@@ -20,7 +20,7 @@ pub struct Bundle {
     kind: BundleKind,
     region: Region,
     content: Content,
-    kpack_binary: Option<String>,
+    kpack_key: Option<String>,
 }
 
 /// How a [`Bundle`] is stored.
@@ -78,23 +78,29 @@ impl Content {
 
 impl Bundle {
     pub(super) fn new(index: usize, kind: BundleKind, region: Region, content: Content) -> Self {
-        Self { index, kind, region, content, kpack_binary: None }
+        Self { index, kind, region, content, kpack_key: None }
     }
 
     pub(super) fn of_kpack(
         index: usize,
-        binary: &str,
+        key: &str,
         region: Region,
         parts: Vec<Result<Part>>,
     ) -> Self {
         let bundle = Self::new(index, BundleKind::Kpack, region, Content::Parts(parts));
-        Self { kpack_binary: Some(binary.to_owned()), ..bundle }
+        Self { kpack_key: Some(key.to_owned()), ..bundle }
     }
 
     /// The name by which kpack archives know the host binary that this bundle belongs to.
     #[doc(hidden)]
     pub fn kpack_binary(&self) -> Option<&str> {
-        self.kpack_binary.as_deref()
+        self.kpack_key.as_deref().map(kpack::binary_in)
+    }
+
+    /// Which of that binary's bundles it is, if its key in the archives tells.
+    #[doc(hidden)]
+    pub fn kpack_index(&self) -> Option<u64> {
+        kpack::index_in(self.kpack_key.as_deref()?)
     }
 
     /// Whether it only stands for a host binary's bundles, in kpack archives that were not opened.

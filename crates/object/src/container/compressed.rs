@@ -6,7 +6,6 @@ use md5::{Digest, Md5};
 use zstd::zstd_safe::find_frame_compressed_size;
 
 use super::bundle::Content;
-use super::region::Region;
 use crate::expand::check_size;
 use crate::layout::{COMPRESSED_BUNDLE_MAGIC, ZSTD_MAGIC};
 use crate::reader::{Reader, span};
@@ -49,18 +48,18 @@ fn unknown_version(version: u16) -> Error {
     Error::new(ErrorKind::Unsupported, format!("unknown compressed bundle version {version}"))
 }
 
-/// Reads the header at a region's start. The size is that of the bytes accounted for, also after
+/// Reads the header at the data's start. The size is that of the bytes accounted for, also after
 /// an error.
-pub(super) fn read(region: &Region) -> (Result<Content>, usize) {
+pub(super) fn read(data: &[u8]) -> (Result<Content>, usize) {
     let mut size = 0;
-    let content = Header::read(&region.data).and_then(|header| {
+    let content = Header::read(data).and_then(|header| {
         size = header.size;
         match header.total_size {
             Some(total) if total < size as u64 => {
                 return Err(Error::damaged(8, format!("a total size of {total} is too small")));
             }
-            Some(total) => size = span(&region.data, 0, total, "the compressed bundle")?.end,
-            None => header.find_end(&region.data, &mut size).map_err(|error| {
+            Some(total) => size = span(data, 0, total, "the compressed bundle")?.end,
+            None => header.find_end(data, &mut size).map_err(|error| {
                 Error::damaged(header.size as u64, format!("cannot decompress: {error}"))
             })?,
         }

@@ -176,7 +176,7 @@ fn plain_bundle(rest: &Region) -> Find {
 }
 
 fn compressed_bundle(rest: &Region) -> Find {
-    let (content, size) = compressed::read(rest);
+    let (content, size) = compressed::read(&rest.data);
     let is_sound = |content: &Content| matches!(content, Content::Compressed(header) if header.has_payload(&rest.data[..size]));
     Find { content: content.ok().filter(is_sound), size }
 }

@@ -25,7 +25,7 @@ const FLAG_FAMILY_SPECIFIC: u64 = 0x20_0000;
 pub(super) fn walk(walk: &mut Walk, region: &Region) {
     let mut position = 0;
     while let Some(zeros) = leading_zeros(&region.data[position..])
-        && walk.has_room(region)
+        && walk.has_room_for_run(region, position, size_within)
     {
         position += zeros;
         let rest = region.slice(position..region.data.len());
@@ -44,9 +44,9 @@ pub(super) fn walk(walk: &mut Walk, region: &Region) {
     }
 }
 
-/// Reads the fat binary at a region's start, and gives its size too.
-pub(super) fn read(region: &Region) -> Result<(Content, usize)> {
-    let mut header = Reader::new(&region.data, 0, "the fat binary's header");
+/// The size that the fat binary at the data's start states, with its header.
+fn stated_size(data: &[u8]) -> Result<u64> {
+    let mut header = Reader::new(data, 0, "the fat binary's header");
     if header.bytes(FATBIN_MAGIC.len() as u64)? != FATBIN_MAGIC {
         return Err(Error::damaged(0, "expected a CUDA fat binary's magic"));
     }
@@ -55,8 +55,17 @@ pub(super) fn read(region: &Region) -> Result<(Content, usize)> {
         let cause = format!("unknown fat binary version {version}, of {header_size} header bytes");
         return Err(Error::new(ErrorKind::Unsupported, cause).at(4));
     }
+    Ok(size.saturating_add(HEADER_SIZE.into()))
+}
+
+fn size_within(data: &[u8]) -> Option<usize> {
+    Some(stated_size(data).ok()?.min(data.len() as u64) as usize)
+}
+
+/// Reads the fat binary at a region's start, and gives its size too.
+pub(super) fn read(region: &Region) -> Result<(Content, usize)> {
     // A fat binary that is cut off still gives the entries before the cut.
-    let end = size.saturating_add(HEADER_SIZE.into());
+    let end = stated_size(&region.data)?;
     let region = region.slice(0..end.min(region.data.len() as u64) as usize);
     let mut parts = Vec::new();
     let mut position = u64::from(HEADER_SIZE);

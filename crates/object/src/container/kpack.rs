@@ -52,7 +52,7 @@ impl Keys {
     fn finish(self, walk: &mut Walk, region: &Region) {
         for (key, parts) in self.bundles {
             if walk.has_room(region) {
-                walk.push_kpack(binary_in(&key), region.named(&key).slice(0..0), parts);
+                walk.push_kpack(&key, region.named(&key).slice(0..0), parts);
             }
         }
     }
@@ -67,8 +67,12 @@ impl Keys {
 }
 
 /// A key without its bundle's index.
-fn binary_in(key: &str) -> &str {
+pub(super) fn binary_in(key: &str) -> &str {
     key.rsplit_once('#').map_or(key, |(binary, _)| binary)
+}
+
+pub(super) fn index_in(key: &str) -> Option<u64> {
+    key.rsplit_once('#')?.1.parse().ok()
 }
 
 pub(super) fn walk(walk: &mut Walk, region: &Region) -> Result<()> {
@@ -175,7 +179,7 @@ fn try_follow(walk: &mut Walk, section: &Region) -> Result<()> {
         References::All => &[][..],
         References::Outside(paths) => paths,
         References::Unfollowed => {
-            walk.push_kpack(binary_in(name), section.slice(0..0), Vec::new());
+            walk.push_kpack(name, section.slice(0..0), Vec::new());
             return Ok(());
         }
     };
@@ -218,7 +222,7 @@ fn try_follow(walk: &mut Walk, section: &Region) -> Result<()> {
         if archives.iter().all(|archive| is_ours(&archive)) {
             return Err(absent("which lack it"));
         }
-        walk.push_kpack(binary_in(name), section.slice(0..0), Vec::new());
+        walk.push_kpack(name, section.slice(0..0), Vec::new());
     }
     keys.drop_shadowed();
     keys.finish(walk, section);

@@ -53,7 +53,7 @@ fn read_binary(region: &Region, parts: &mut Vec<Result<Part>>) -> Result<usize> 
     let region = region.slice(span(&region.data, 0, size, "the offload binary")?);
     span(&region.data, table, count.saturating_mul(ENTRY_SIZE), "the entry table")?;
     let mut binary = Binary { region: &region, pair_size, unclaimed: size };
-    crate::limits::ENTRIES.check(count as usize)?;
+    crate::limits::ENTRIES.check(parts.len() + count as usize)?;
     for position in (0..count).map(|index| table + index * ENTRY_SIZE) {
         parts.push(binary.entry(position).map_err(|error| region.locate(error)));
         if binary.unclaimed == 0 {

@@ -1,5 +1,7 @@
 //! Clang's offload bundle: a magic, a count, and a table of (offset, size, id).
 
+use std::ops::Range;
+
 use super::bundle::Content;
 use super::part::Part;
 use super::region::Region;
@@ -18,6 +20,25 @@ struct Row<'a> {
     offset: u64,
     size: u64,
     id: &'a [u8],
+}
+
+impl Row<'_> {
+    fn range(&self, data: &[u8], table_end: u64) -> Result<Range<usize>> {
+        let offset = if self.size == 0 { self.offset.min(table_end) } else { self.offset };
+        span(data, offset, self.size, "the entry")
+    }
+}
+
+/// The size of the bundle at the data's start, unless its table shows damage.
+pub(super) fn sound_size(data: &[u8]) -> Option<usize> {
+    let mut reader = Reader::new(data, 0, "the bundle's table");
+    let rows = rows(&mut reader).ok()?;
+    let table_end = reader.position();
+    if overlapping(&rows, table_end, data).contains(&true) {
+        return None;
+    }
+    let further = |end: usize, row: &Row<'_>| Some(end.max(row.range(data, table_end).ok()?.end));
+    rows.iter().try_fold(table_end as usize, further)
 }
 
 /// Reads the bundle at a region's start. The size is that of the bytes accounted for, also after
@@ -42,8 +63,7 @@ pub(super) fn parts(region: &Region) -> (Result<Vec<Result<Part>>>, usize) {
         let id = text(row.id);
         let named = region.named(format_args!("entry {id}"));
         if !overlaps {
-            let offset = if row.size == 0 { row.offset.min(table_end) } else { row.offset };
-            let range = span(&region.data, offset, row.size, "the entry");
+            let range = row.range(&region.data, table_end);
             end = range.as_ref().map_or(end, |range| end.max(range.end));
             let part = range.map(|range| Part::new(Some(id.into_owned()), named.slice(range)));
             parts.push(part.map_err(|error| named.locate(error)));

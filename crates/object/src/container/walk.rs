@@ -73,6 +73,8 @@ pub(super) struct Walk {
     found: Vec<Result<Bundle>>,
     /// The error for having too many. It then takes the place of them all.
     refusal: Option<Error>,
+    /// How many there will be, as far as they have been counted in advance.
+    counted: usize,
 }
 
 impl Walk {
@@ -120,13 +122,43 @@ impl Walk {
         self.found.push(Ok(Bundle::new(self.len(), kind, region, content)));
     }
 
-    pub fn push_kpack(&mut self, binary: &str, region: Region, parts: Vec<Result<Part>>) {
-        self.found.push(Ok(Bundle::of_kpack(self.len(), binary, region, parts)));
+    pub fn push_kpack(&mut self, key: &str, region: Region, parts: Vec<Result<Part>>) {
+        self.found.push(Ok(Bundle::of_kpack(self.len(), key, region, parts)));
     }
 
     /// Whether another bundle may follow. If not, the whole container is refused.
     pub fn has_room(&mut self, region: &Region) -> bool {
-        if let Err(limit) = limits::BUNDLES.check(self.len() + 1) {
+        self.has_room_for(1, region)
+    }
+
+    /// As [`Walk::has_room`], before the bundles that follow each other from `position` on.
+    ///
+    /// Describing a bundle costs ten times as much as stepping over it. So once there are more than
+    /// real files have, the rest are counted first. `size_of` gives the size of a sound one.
+    pub fn has_room_for_run(
+        &mut self,
+        region: &Region,
+        position: usize,
+        size_of: fn(&[u8]) -> Option<usize>,
+    ) -> bool {
+        const UNUSUALLY_MANY: usize = 4096;
+        if self.len() < UNUSUALLY_MANY.max(self.counted) {
+            return self.has_room(region);
+        }
+        let (mut count, mut end) = (0, position);
+        while limits::BUNDLES.check(count).is_ok()
+            && let Some(zeros) = leading_zeros(&region.data[end..])
+            && let Some(size) = size_of(&region.data[end + zeros..])
+        {
+            count += 1;
+            end += zeros + size;
+        }
+        self.counted = self.len() + count;
+        self.has_room_for(count.max(1), region)
+    }
+
+    fn has_room_for(&mut self, count: usize, region: &Region) -> bool {
+        if let Err(limit) = limits::BUNDLES.check(self.len() + count) {
             self.refusal.get_or_insert_with(|| region.locate(limit));
         }
         self.refusal.is_none()
@@ -146,13 +178,13 @@ impl Walk {
     pub fn bundles(&mut self, region: &Region) {
         let mut position = 0;
         while let Some(zeros) = leading_zeros(&region.data[position..])
-            && self.has_room(region)
+            && self.has_room_for_run(region, position, sound_bundle_size)
         {
             position += zeros;
             let rest = region.slice(position..region.data.len());
             let rest = rest.named(format_args!("bundle {}", self.len()));
             let (found, size) = match rest.data.starts_with(layout::COMPRESSED_BUNDLE_MAGIC) {
-                true => compressed::read(&rest),
+                true => compressed::read(&rest.data),
                 false => plain::read(&rest),
             };
             let is_whole = found.as_ref().is_ok_and(Content::is_whole);
@@ -166,6 +198,14 @@ impl Walk {
             }
         }
     }
+}
+
+fn sound_bundle_size(data: &[u8]) -> Option<usize> {
+    if !data.starts_with(layout::COMPRESSED_BUNDLE_MAGIC) {
+        return plain::sound_size(data);
+    }
+    let (content, size) = compressed::read(data);
+    content.is_ok().then_some(size)
 }
 
 fn next_aligned_bundle(data: &[u8], position: usize) -> usize {
