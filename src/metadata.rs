@@ -1,9 +1,11 @@
 //! The metadata of each code object, as a tree.
 
+use gpuobj_cuda::Cubin;
 use gpuobj_object::CodeObject;
 pub use gpuobj_object::Metadata;
 
-use crate::input::Selection;
+use crate::disasm::Unread;
+use crate::input::{Selection, Vendor};
 use crate::{Input, Item, Result};
 
 /// What a tree holds beside the code object's own metadata.
@@ -36,10 +38,18 @@ impl Input {
         mut take: impl FnMut(&Item, T) -> Result<()>,
     ) -> Result<()> {
         let selection = self.select_kernels()?;
+        let mut unread = Unread::default();
         self.for_each_object(
-            |_, object| Ok(self.tree(&**object, &selection, options)?.map(&prepare)),
-            |item, prepared| prepared.map_or(Ok(()), |prepared| take(item, prepared)),
-        )
+            |item, object| match item.vendor() {
+                Some(Vendor::Nvidia) => Ok(None),
+                _ => Ok(self.tree(&**object, &selection, options)?.map(&prepare)),
+            },
+            |item, prepared| {
+                let has_tree = unread.admits(item, &[Vendor::Amd, Vendor::Intel]);
+                prepared.filter(|_| has_tree).map_or(Ok(()), |prepared| take(item, prepared))
+            },
+        )?;
+        unread.report_with(self, Cubin::NO_METADATA)
     }
 
     /// `None` if the kernel filter leaves nothing of this code object.

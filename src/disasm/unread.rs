@@ -28,8 +28,13 @@ impl Unread {
 
     /// It is a warning, or an error if there was nothing else.
     pub fn report(self, input: &Input) -> Result<()> {
+        self.report_with(input, "CUDA code is not disassembled")
+    }
+
+    /// The same, for a question that has another reason to leave out CUDA code.
+    pub fn report_with(self, input: &Input, cuda_cause: &str) -> Result<()> {
         let causes = [
-            (self.cuda, "CUDA code is not disassembled"),
+            (self.cuda, cuda_cause),
             (self.intel, "graphs, live registers, rows and other styles are for AMD code only"),
         ];
         for (count, cause) in causes.into_iter().filter(|&(count, _)| count > 0) {

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use gpuobj_host::FatBinary;
 use gpuobj_lint::Severity;
 
 use super::matching::{self, Found};
@@ -72,8 +73,11 @@ impl Input {
         let registered = gpuobj_host::registered(file);
         for (old, new) in pairs {
             let offset = old.bundle.data().as_ptr().addr().wrapping_sub(file.as_ptr().addr());
-            let checked =
-                contract::check(&old.object, &new.object, registered.get(&(offset as u64)));
+            let checked = contract::check(
+                &old.object,
+                &new.object,
+                registered.get(&FatBinary::At(offset as u64)),
+            );
             checked.map_err(|error| error.within(new.label()))?;
             if let Some(version) = old.object.version().filter(|&version| version < new.version) {
                 self.reporter().warn(format!(

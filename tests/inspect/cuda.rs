@@ -191,6 +191,17 @@ fn a_gpu_runs_the_cubins_of_its_major_version_and_older_ptx() {
 }
 
 #[test]
+fn metadata_leaves_out_cubins_with_one_message() {
+    let cubins = fatbin(&[(2, 80, 0, &cubin()), (2, 90, 0, &cubin())]);
+    failure(gpuobj("metadata", "-").run_with(&cubins), &["no tree of metadata"]);
+    let wheel = zip(&[("cuda.so", &cubins), ("k.co", &saxpy_object("gfx90a"))]);
+    let output = gpuobj("metadata", "-").run_with(wheel);
+    let message = String::from_utf8(output.stderr).unwrap();
+    assert!(output.status.success() && message.lines().count() == 1, "{message}");
+    assert!(message.contains("left out 2 code objects"), "{message}");
+}
+
+#[test]
 fn a_damaged_fat_binary_does_not_hide_the_others() {
     let one = fatbin(&[(2, 80, 0, &cubin()), (1, 80, 0, &ptx())]);
     let list = |data: &[u8]| gpuobj("list", "-").arg("--json").run_with(data);

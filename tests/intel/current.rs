@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::PathBuf;
+use std::process::Command;
 
 use gpuobj_intel::Zebin;
 use gpuobj_object::{CodeObject, intel};
@@ -33,6 +34,23 @@ fn a_stack_called_function_is_part_of_its_kernels_code() {
     assert_eq!(answers[1]["frames"][0]["function"], "mid");
     // readelf has `mid`, the last function, at 0xd70 with 1,264 bytes.
     assert_eq!(json(gpuobj("kernels", &file))[0]["code_bytes"], 0xd70 + 1264);
+}
+
+/// No `iga64` that knows bmg can be installed, so a script stands in that calls every 16 bytes a `nop`.
+#[test]
+fn a_stack_called_function_is_listed_after_its_kernel() {
+    const IGA: &str = r#"#!/bin/sh
+        for code; do :; done
+        for offset in $(seq 0 16 $(($(wc -c <"$code") - 1))); do printf '/* [%04X] */ nop\n' "$offset"; done"#;
+    let dir = tempdir().unwrap();
+    // Another process writes it, since one that this process has open for writing can't be run.
+    let mut install = Command::new("install");
+    install.args(["-m755", "/dev/stdin"]).arg(dir.path().join("iga64")).text_with(IGA);
+    let path = format!("{}:/usr/bin:/bin", dir.path().display());
+    let listing = gpuobj("disasm", &sample("igc2-stack-calls-bmg.zebin")).env("PATH", path).text();
+    // The sizes and addresses are readelf's.
+    assert!(listing.contains("leaf:\n; function, 1376 bytes\n  000810"), "{listing}");
+    assert!(listing.contains("mid:\n; function, 1264 bytes\n  000d70"), "{listing}");
 }
 
 #[test]

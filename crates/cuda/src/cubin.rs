@@ -27,6 +27,10 @@ pub struct Cubin {
 }
 
 impl Cubin {
+    #[doc(hidden)]
+    pub const NO_METADATA: &str =
+        "a cubin has no tree of metadata; `gpuobj kernels` shows its resources";
+
     /// Reads the headers.
     pub fn parse(data: Bytes) -> Result<Self> {
         let elf = Elf::parse(data)?;
@@ -146,8 +150,7 @@ impl CodeObject for Cubin {
     /// A cubin has no tree of metadata, so this is an error. [`CodeObject::kernels`] has what its
     /// attributes say.
     fn metadata(&self) -> Result<Metadata> {
-        let cause = "a cubin has no tree of metadata; `gpuobj kernels` shows its resources";
-        Err(Error::new(ErrorKind::Unsupported, cause))
+        Err(Error::new(ErrorKind::Unsupported, Self::NO_METADATA))
     }
 
     fn relocation_field(&self, _kind: u32) -> Option<RelocationField> {
