@@ -69,8 +69,11 @@ pub(super) struct Regions {
     /// The instructions that write `exec`.
     pub changes: Vec<InstId>,
     /// The ways for no lanes of the branches on `exec` that start no region. Compilers use those
-    /// as branches that are always or never taken.
+    /// as branches that are always or never taken, where [`super::flags`] would have a flag. As
+    /// there, a way that leads from the end of one side into the other is not among them.
     pub untaken: Vec<(BlockId, BlockId)>,
+    /// The blocks that end in a branch on `vcc`.
+    pub on_vcc: Vec<BlockId>,
 }
 
 /// Follows `exec` through a function in the order of its addresses.
@@ -137,7 +140,7 @@ impl Operands {
 }
 
 /// The mnemonic without its width.
-fn stem(instruction: &Instruction) -> &'static str {
+pub(super) fn stem(instruction: &Instruction) -> &'static str {
     let mnemonic = instruction.mnemonic();
     mnemonic.strip_suffix("_b64").or(mnemonic.strip_suffix("_b32")).unwrap_or(mnemonic)
 }
@@ -255,12 +258,18 @@ impl Masks {
         let masked = innermost.filter(|region| !region.is_whole_wave);
         match last.flow() {
             Flow::ConditionalBranch => {
+                if matches!(last.mnemonic(), "s_cbranch_vccz" | "s_cbranch_vccnz") {
+                    self.found.on_vcc.push(block.id);
+                }
                 let way = way_for_no_lanes(&last, block);
+                let ends_a_side = function.predecessors(block.id).len() > 1
+                    || self.found.changes.last() >= Some(&block.insts.start);
                 match masked {
                     Some(region) if region.start > block.insts.start && way.is_some() => {
                         region.skip = way.map(Skip::Branch);
                     }
                     Some(Region { skip: None, .. }) => self.has_lost_track = true,
+                    _ if ends_a_side => {}
                     _ => self.found.untaken.extend(way.map(|to| (block.id, to))),
                 }
                 self.open_before_branch = self.open.len();

@@ -23,6 +23,7 @@
 
 mod calls;
 mod caveats;
+mod flags;
 mod flow;
 mod masks;
 mod paths;

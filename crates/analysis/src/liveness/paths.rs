@@ -2,13 +2,17 @@
 //!
 //! A lane has paths that the wave doesn't: it skips a masked region that has no branch around it.
 //! And it lacks some, since it runs exactly one side of an `if` with an `else`. The instructions that
-//! flip `exec` between the sides are therefore two nodes, one for the lanes of each side.
+//! flip `exec` between the sides are therefore two nodes, one for the lanes of each side. A block
+//! that branches on a flag likewise has a node for each way into it that settles the flag.
 
+use std::collections::BTreeMap;
+
+use super::flags::{self, Route};
 use super::flow::{Edges, Transfer};
 use super::masks::{Region, Regions, Skip};
 use super::touches::{Bits, Touch};
 use crate::model::routine::without_padding;
-use crate::model::{BasicBlock, Function, InstId, InstRange};
+use crate::model::{BasicBlock, BlockId, Function, InstId, InstRange};
 
 pub(super) struct Paths {
     /// The blocks, cut where lanes leave and join. They are the first nodes of each graph.
@@ -17,13 +21,13 @@ pub(super) struct Paths {
     unreached: Vec<usize>,
     wave_forward: Edges,
     wave_backward: Edges,
-    /// `None` if no lane is ever switched off.
+    /// `None` if each lane has just the paths of the wave.
     lanes: Option<Lanes>,
 }
 
 struct Lanes {
     backward: Edges,
-    /// For each node after the segments, the flip that it is the second node of.
+    /// For each node after the segments, the segment that it is another node of.
     twins: Vec<usize>,
     /// For each segment, the lanes that are off while it runs, as a position in `waiting`.
     waiting_in: Vec<Option<usize>>,
@@ -66,12 +70,14 @@ impl Paths {
             edges.extend(block.successors().iter().map(|to| (last, first_segments[to.block])));
             unreached.extend(is_entered_unseen(function, block).then_some(first));
         }
-        let builder = LaneBuilder { function, regions, segments: &segments };
+        let routes = flags::routes(function, &regions.on_vcc);
+        let has_own_paths = regions.all.len() + regions.untaken.len() + routes.len() > 0;
+        let builder = LaneBuilder { function, regions, routes: &routes, segments: &segments };
         Self {
             unreached,
             wave_forward: Edges::new(segments.len(), edges.iter().copied()),
             wave_backward: Edges::new(segments.len(), edges.iter().map(|&(from, to)| (to, from))),
-            lanes: (regions.all.len() + regions.untaken.len() > 0).then(|| builder.build(&edges)),
+            lanes: has_own_paths.then(|| builder.build(&edges)),
             segments,
         }
     }
@@ -150,6 +156,7 @@ fn segments(function: &Function, regions: &Regions) -> Vec<InstRange> {
 struct LaneBuilder<'a> {
     function: &'a Function<'a>,
     regions: &'a Regions,
+    routes: &'a [Route],
     segments: &'a [InstRange],
 }
 
@@ -171,6 +178,15 @@ impl LaneBuilder<'_> {
         };
         let flip = all.get(all.partition_point(|next| next.start <= change))?.flip?;
         (flip.start == change && flip.wakes(region)).then(|| self.segment_of(change))
+    }
+
+    /// For an edge into a block of one segment, the segment that a wave must go on to from there.
+    fn settled_ways(&self) -> BTreeMap<(usize, usize), usize> {
+        let blocks = self.function.blocks();
+        let first = |block: BlockId| self.segment_of(blocks[block].insts.start);
+        let last = |block: BlockId| self.segment_of(blocks[block].last());
+        let routes = self.routes.iter().filter(|it| first(it.through) == last(it.through));
+        routes.map(|it| ((last(it.from), first(it.through)), first(it.to))).collect()
     }
 
     fn build(&self, wave_edges: &[(usize, usize)]) -> Lanes {
@@ -225,9 +241,19 @@ impl LaneBuilder<'_> {
         mark_innermost(&spans, &mut waiting_in);
 
         // The lanes that a flip switches on run what follows it. Those that it switches off skip that.
+        let settled = self.settled_ways();
         for &(from, to) in wave_edges {
-            if branch_from[from].take_if(|skipped| *skipped == to).is_none() {
-                edges.push((twin_of[from].unwrap_or(from), to));
+            if branch_from[from].take_if(|skipped| *skipped == to).is_some() {
+                continue;
+            }
+            let source = twin_of[from].unwrap_or(from);
+            match settled.get(&(from, to)).filter(|_| twin_of[to].is_none()) {
+                Some(&next) => {
+                    let twin = count + twins.len();
+                    twins.push(to);
+                    edges.extend([(source, twin), (twin, next)]);
+                }
+                None => edges.push((source, to)),
             }
         }
         let backward = Edges::new(count + twins.len(), edges.iter().map(|&(from, to)| (to, from)));

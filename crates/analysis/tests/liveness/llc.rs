@@ -103,5 +103,5 @@ fn live_vgprs_are_within_one_of_llcs_at_97_percent_of_labels() {
 #[ignore = "needs LLVM 22"]
 fn most_labels_agree_even_among_branches_on_flags() {
     let percent = agreement(Shape::Flagged, 6);
-    assert!(percent >= 80.0, "{percent}");
+    assert!(percent >= 85.0, "{percent}");
 }

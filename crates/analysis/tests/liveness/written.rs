@@ -71,6 +71,30 @@ fn a_register_that_both_sides_of_an_else_write_is_dead_before_them() {
 
 #[test]
 #[ignore = "needs LLVM 22"]
+fn a_constant_flag_leaves_no_path_past_both_sides_of_an_else() {
+    // The old `v1` is needed only if the second side can be skipped after the first was.
+    let kernel = |flag: &str, test: &str, branch: &str, before: u16| {
+        format!(
+            "v_mov_b32 v1, 1                ; 1
+             s_mov_b64 s[0:1], {flag}       ; {before}
+             s_cbranch_scc0 flow            ; {before}
+             v_mov_b32 v1, 2                ; 1
+             s_mov_b64 s[0:1], 0            ; 2
+             flow: {test} vcc, exec, s[0:1] ; 2
+             s_cbranch_{branch} end         ; 2
+             v_mov_b32 v1, 3                ; 1
+             end: ds_write_b32 v0, v1       ; 2
+             s_endpgm                       ; 0"
+        )
+    };
+    check("gfx900", &kernel("-1", "s_and_b64", "vccz", 1), "");
+    check("gfx900", &kernel("-1", "s_andn2_b64", "vccnz", 1), "");
+    check("gfx900", &kernel("0", "s_and_b64", "vccz", 2), "");
+    check("gfx900", &kernel("s[2:3]", "s_and_b64", "vccz", 2), "");
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
 fn a_partial_write_keeps_the_rest_but_nothing_lives_before_its_first_write() {
     let kernel = "
         s_mov_b32 s0, 1                   ; 1
