@@ -116,8 +116,9 @@ impl Maker<'_> {
         let name = Arc::<str>::from(&*function.routine().name);
         let liveness = self.solver.as_ref().map(|solver| solver.solve(function));
         let waits = liveness.as_ref().map(|_| Waits::new(function));
-        let mut waits = waits.iter().flat_map(Waits::awaited).peekable();
         let caveats = liveness.iter().flat_map(|liveness| liveness.caveats(function));
+        let caveats = caveats.chain(waits.as_ref().and_then(Waits::caveat));
+        let mut waits = waits.iter().flat_map(Waits::awaited).peekable();
         let warning = |caveat| format!("{}: {name}: {caveat}", self.item.label());
         let mut made =
             Made { prepared: Vec::new(), warnings: caveats.map(warning).collect(), damage: None };

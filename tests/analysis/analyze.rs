@@ -211,6 +211,22 @@ fn what_is_unknown_is_said_on_the_screen_in_the_listing_and_in_the_rows() {
 }
 
 #[test]
+#[ignore = "needs LLVM 22"]
+fn more_accesses_than_can_be_followed_are_said_to_be() {
+    let dir = tempdir().unwrap();
+    for loads in [512, 513] {
+        let body =
+            format!(".rept {loads}\ns_load_dword s2, s[0:1], 0\n.endr\ns_waitcnt 0\ns_endpgm");
+        let file = assemble(dir.path(), "k.o", "gfx900", &assembly_kernel(&body));
+        let listing = gpuobj("disasm", &file).arg("--live").text();
+        let warnings = outcome(gpuobj("disasm", &file).args(["--live", "--json"])).2;
+        for text in [listing, warnings] {
+            assert_eq!(text.contains("more than 512 accesses"), loads > 512, "{text}");
+        }
+    }
+}
+
+#[test]
 #[ignore = "needs clang-22"]
 fn a_callee_is_found_behind_its_arguments_and_through_the_offset_table() {
     let source = "__attribute__((noinline)) int callee(int a, int b) { return a * b; }

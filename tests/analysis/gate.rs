@@ -137,7 +137,7 @@ fn cuda_is_compared_by_its_resources_and_never_disassembled() {
         testkit::inputs::bitsandbytes()
             .join(format!("bitsandbytes/libbitsandbytes_cuda{version}.so"))
     };
-    let [old, new] = [library(124), library(126)];
+    let [old, new] = [library(126), library(118)];
     let (status, json, _) =
         outcome(diff(&old, &new).args(["-t", "sm_80", "--json", "--fail-on", "registers"]));
     let rows: Vec<Value> = serde_json::from_str(&json).unwrap();

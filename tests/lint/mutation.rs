@@ -212,7 +212,7 @@ fn most_waits_that_are_removed_or_loosened_are_caught() {
         }
         let mean = rates.values().map(Rate::percent).sum::<f64>() / rates.len() as f64;
         println!("all {what}: {mean:.1}%");
-        assert!(mean >= 90.0 && rates.values().all(|rate| rate.percent() >= 85.0));
+        assert!(rates.values().all(|rate| rate.percent() >= 90.0));
     }
 }
 

@@ -53,6 +53,10 @@ impl Lister<'_> {
         if let Some(gauge) = gauge {
             gauge.write_summary(page, function, &mut sink.text);
         }
+        let waits = gauge.as_ref().map(|_| Waits::new(function));
+        if let Some(caveat) = waits.as_ref().and_then(Waits::caveat) {
+            page.line(&mut sink.text, DIM, &format!("; {caveat}"));
+        }
         if routine.address < routine.code.start {
             self.list_v2_header(&mut sink.text);
         }
@@ -61,7 +65,6 @@ impl Lister<'_> {
         let is_other = |symbol: &&Symbol| symbol.name != routine.name;
         let mut symbols = symbols.iter().filter(is_other).peekable();
         let mut references = function.references().iter().peekable();
-        let waits = gauge.as_ref().map(|_| Waits::new(function));
         let mut waits = waits.iter().flat_map(Waits::awaited).peekable();
         let mut source = page.source_lines(routine);
         let mut formatter = Formatter::new();

@@ -42,7 +42,7 @@ pub use counter::Wait;
 #[doc(hidden)]
 pub use cursor::{Conflict, Cursor};
 use queue::{Counting, Queue};
-use state::{Pending, State};
+use state::{CAPACITY, Pending, State};
 
 use crate::model::{BlockId, Function, Inst, InstId};
 
@@ -57,6 +57,7 @@ pub struct Waits<'f> {
     results: Vec<Access>,
     /// For each block the index of its first event, and the state at its start.
     starts: Vec<(usize, State)>,
+    has_overflowed: bool,
 }
 
 /// An access that may not have finished.
@@ -120,6 +121,7 @@ impl<'f> Waits<'f> {
             events: Vec::new(),
             results: Vec::new(),
             starts: Vec::with_capacity(function.blocks().len()),
+            has_overflowed: false,
         };
         let mut banks = VgprBanks::default();
         for block in function.blocks() {
@@ -188,6 +190,7 @@ impl<'f> Waits<'f> {
             for index in *first..*first + events.count() {
                 self.apply(index, &mut state);
             }
+            self.has_overflowed |= state.has_overflowed;
             for next in block.successors().iter().map(|successor| successor.block) {
                 // Code that nothing is known to lead to may well be data.
                 let is_trusted = block.is_reachable || !blocks[next].is_reachable;
@@ -300,7 +303,14 @@ impl<'f> Waits<'f> {
 
     /// Whether every access could be followed. More than 512 at one place can't.
     pub fn is_complete(&self) -> bool {
-        self.starts.iter().all(|(_, state)| !state.has_overflowed)
+        !self.has_overflowed
+    }
+
+    /// A sentence that says so, if not every access could be followed.
+    pub fn caveat(&self) -> Option<String> {
+        (!self.is_complete()).then(|| {
+            format!("more than {CAPACITY} accesses at once: a wait may be for more than is shown")
+        })
     }
 }
 
