@@ -63,7 +63,7 @@ pub fn run() {
         let [ours, peer] =
             measure(3, &|library| host(library, &["burst", actions])).map(|c| c.wall);
         let ratio = peer.div_duration_f64(ours);
-        println!("50 small uncached HIP kernels with no header, each in {description}");
+        println!("100 small uncached HIP kernels with no header, each in {description}");
         println!("    gpuobj {ours:.2?} wall; {PEER} {peer:.2?} wall: {ratio:.2}x in wall time");
     }
 

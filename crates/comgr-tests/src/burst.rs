@@ -32,10 +32,10 @@ fn in_tinygrads_three_actions(number: usize) -> Vec<File> {
     run(HIP, &[], LINK_EXECUTABLE, &object)
 }
 
-/// The cost of 50 new kernels, from the first call on.
+/// The cost of 100 new kernels, from the first call on.
 pub fn time(actions: &str) -> Cost {
     let compile = if actions == "two" { in_two_actions } else { in_tinygrads_three_actions };
-    bench::function(|| (0..50).map(compile).for_each(drop))
+    bench::function(|| (0..100).map(compile).for_each(drop))
 }
 
 /// Enough quick jobs for the library to keep clang and lld loaded.

@@ -5,10 +5,12 @@ use std::ffi::OsString;
 use gpuobj_target::Processor;
 
 use super::compilation::Compilation;
+use super::hip_headers::HipHeaders;
 use crate::error::{Error, Result};
 use crate::job::{Emit, Language, Output};
 use crate::libraries::{DeviceLibraries, LibraryOptions, Linking, declared_in_ir};
 use crate::scratch::Scratch;
+use crate::text::has_word;
 
 impl Compilation<'_> {
     pub(super) fn links_libraries(&self) -> bool {
@@ -53,6 +55,14 @@ impl Compilation<'_> {
         Ok(output)
     }
 
+    /// Whether HIP source seems to spell every library function that it calls. A header would call
+    /// others, and so does the code that clang writes for `printf`.
+    fn is_self_contained_hip(&self) -> bool {
+        matches!(self.hip, Some(HipHeaders::Callers(_)))
+            && !self.options.flags.iter().any(|flag| flag.forced_include().is_some())
+            && !["include", "printf"].iter().any(|word| has_word(self.input.bytes, word))
+    }
+
     fn run_with_fitted(
         &self,
         libraries: &DeviceLibraries,
@@ -63,7 +73,7 @@ impl Compilation<'_> {
         let options = LibraryOptions::new(self.options, self.language, processor);
         let mut linking =
             Linking::new(libraries, self.toolchain.version, self.language, processor, options)?;
-        if self.language.is_opencl() {
+        if self.language.is_opencl() || self.is_self_contained_hip() {
             linking.narrow_to(self.texts());
         } else if self.language == Language::LlvmIr {
             linking.narrow_to(declared_in_ir(self.input.bytes).into_iter());

@@ -209,3 +209,23 @@ fn a_debug_build_can_use_functions_that_have_code_for_other_gpus() {
     let output = done(Machine::new().object(&job("gfx1100").options(["-O0", "-g"]), source));
     assert!(show("llvm-objdump", &["-d"], &output.bytes).contains("scratch_store"));
 }
+
+/// A source with an `#include` gets the whole libraries, and any other only what it names.
+#[test]
+#[ignore = "needs clang and device libraries"]
+fn hip_with_no_header_gives_the_same_code_as_with_the_whole_libraries() {
+    let source = r#"#define JOIN(a, b) a##b
+        extern "C" __attribute__((device)) float __ocml_sin_f32(float), JOIN(__ocml_, exp2_f32)(float);
+        extern "C" __attribute__((device)) unsigned long __ockl_get_local_id(unsigned);
+        extern "C" __attribute__((global)) void k(float *p) {
+            p[__ockl_get_local_id(0)] = __ocml_sin_f32(p[1]) + JOIN(__ocml_, exp2_f32)(p[2]); }"#;
+    let job = job("gfx1100").options(["-cuid=same"]).include(Input::new("empty.h", b""));
+    for machine in Machine::both() {
+        let [narrow, whole] = ["", "\n#include <empty.h>"].map(|end| {
+            let source = [source, end].concat();
+            let source = Input::new("k", source.as_bytes());
+            done(machine.compiler().compile(&job, source, Language::Hip, Emit::Executable)).bytes
+        });
+        assert!(narrow == whole && undefined(&narrow).is_empty());
+    }
+}

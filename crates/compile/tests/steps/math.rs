@@ -31,11 +31,14 @@ const FUNCTIONS: [(&str, &str); 8] = [
 /// Each type, the integer of its size, and its bits of fraction.
 const TYPES: [(&str, &str, u32); 3] =
     [("half", "ushort", 10), ("float", "uint", 23), ("double", "ulong", 52)];
+/// Those that also have a quick form for `float`, whose name has `half_` or `native_` before it.
+const QUICK_FUNCTIONS: [(&str, &str); 2] =
+    [("x", "cos exp exp2 exp10 log log2 log10 recip rsqrt sin sqrt tan"), ("x, y", "divide powr")];
 const VALUES: usize = 3;
 
 /// Values for `x` in a function's domain. LLVM doesn't work out the root of a negative number.
 fn values(function: &str) -> [&'static str; VALUES] {
-    match function {
+    match function.trim_start_matches("half_").trim_start_matches("native_") {
         "acos" | "acospi" | "asin" | "asinpi" | "atanh" => ["0.71875", "-0.3125", "0.09375"],
         "acosh" => ["1.71875", "5.5", "300"],
         "log" | "log2" | "log10" | "pow" | "powr" | "rsqrt" | "sqrt" => ["0.71875", "5.5", "300"],
@@ -44,29 +47,51 @@ fn values(function: &str) -> [&'static str; VALUES] {
 }
 
 /// Definitions for the instructions that LLVM doesn't work out, as exact as their type allows.
+/// `T` stands for the type, `S` for its suffix, and `PI2` for its value of 2π.
 const INSTRUCTIONS: [(&str, &str); 7] = [
     ("sqrt", "%r = call T @llvm.sqrt.S(T %x)"),
     ("rsq", "%root = call T @llvm.sqrt.S(T %x)\n%r = fdiv T 1.0, %root"),
     ("rcp", "%r = fdiv T 1.0, %x"),
     ("exp2", "%r = call T @llvm.exp2.S(T %x)"),
     ("log", "%r = call T @llvm.log2.S(T %x)"),
-    ("sin", "%two = fmul T %x, 6.28125\n%r = call T @llvm.sin.S(T %two)"),
-    ("cos", "%two = fmul T %x, 6.28125\n%r = call T @llvm.cos.S(T %two)"),
+    ("sin", "%angle = fmul T %x, PI2\n%r = call T @llvm.sin.S(T %angle)"),
+    ("cos", "%angle = fmul T %x, PI2\n%r = call T @llvm.cos.S(T %angle)"),
 ];
+
+struct Function {
+    name: String,
+    arguments: &'static str,
+    is_quick: bool,
+}
+
+fn functions() -> Vec<Function> {
+    let mut all = Vec::new();
+    for (prefix, table) in
+        [("", &FUNCTIONS[..]), ("half_", &QUICK_FUNCTIONS), ("native_", &QUICK_FUNCTIONS)]
+    {
+        for &(arguments, names) in table {
+            let names = names.split(' ').map(|name| format!("{prefix}{name}"));
+            all.extend(names.map(|name| Function {
+                name,
+                arguments,
+                is_quick: !prefix.is_empty(),
+            }));
+        }
+    }
+    all
+}
 
 /// A function `TYPE_NAME_VALUE` that returns the bits of each result, and one with `_second` after that.
 fn source(is_wanted: impl Fn(&str, &str) -> bool) -> String {
     let mut source = String::from("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n");
-    let functions = FUNCTIONS
-        .iter()
-        .flat_map(|(arguments, names)| names.split(' ').map(move |name| (name, *arguments)));
-    for (name, arguments) in functions {
-        for (real, bits, _) in TYPES.iter().filter(|(real, ..)| is_wanted(real, name)) {
+    for Function { name, arguments, is_quick } in functions() {
+        let types = TYPES.iter().filter(|(real, ..)| !is_quick || *real == "float");
+        for (real, bits, _) in types.filter(|(real, ..)| is_wanted(real, &name)) {
             let second = match arguments.rsplit_once('&') {
                 Some((_, variable)) => vec![("_second", variable)],
                 None => Vec::new(),
             };
-            for (at, value) in values(name).iter().enumerate() {
+            for (at, value) in values(&name).iter().enumerate() {
                 for (suffix, result) in [("", "r")].iter().chain(&second) {
                     let arguments = arguments.replace("BITS", bits);
                     source += &format!(
@@ -97,10 +122,14 @@ fn results(bitcode: &[u8]) -> BTreeMap<String, u64> {
         module += "\n";
     }
     for (name, body) in INSTRUCTIONS {
-        for (real, suffix) in [("half", "f16"), ("float", "f32"), ("double", "f64")] {
+        for (real, suffix, turn) in [
+            ("half", "f16", "0xH4648"),
+            ("float", "f32", "0x401921FB60000000"),
+            ("double", "f64", "0x401921FB54442D18"),
+        ] {
             let function =
                 format!("define internal T @model.{name}.S(T %x) {{\n{body}\nret T %r\n}}\n");
-            module += &function.replace('T', real).replace('S', suffix);
+            module += &function.replace('T', real).replace('S', suffix).replace("PI2", turn);
         }
     }
     let folded = show("opt", &["-S", "-O3", "-inline-threshold=100000"], module.as_bytes());
@@ -154,8 +183,9 @@ fn compare(target: &str) {
     let [old, new] = Machine::both();
     let with_new = results(&done(compile(&new, &all)).bytes);
     assert_eq!(with_new.len(), expected.len());
-    // The exact value is 1625.05 units in the last place. We give 1625, and comgr 1624.
-    assert_eq!(differences(with_new), ["half_atanpi_0 by 1"]);
+    // Only one side's `half_sin` goes through our model of `v_sin`, which rounds its angle once more.
+    // The exact `atanpi` is 1625.05 units in the last place. We give 1625, and comgr 1624.
+    assert_eq!(differences(with_new), ["float_half_sin_0 by 1", "half_atanpi_0 by 1"]);
 
     assert!(matches!(compile(&old, &all), Err(Error::OldDeviceLibraries { .. })));
     let with_old =

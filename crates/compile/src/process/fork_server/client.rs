@@ -91,6 +91,8 @@ impl ForkServers {
         }
         let mut environment = child.environment.to_vec();
         environment.push(("LD_PRELOAD", self.library.clone().into()));
+        // Otherwise each fork would look up the same symbols.
+        environment.push(("LD_BIND_NOW", "1".into()));
         environment.push((SOCKET_VARIABLE, name.into()));
         let arguments = args![format!("@{ARGUMENTS}")];
         // This process ends as soon as it has forked the server, and only the socket tells how it went.

@@ -32,6 +32,7 @@ pub unsafe fn serve_if_asked() {
     unsafe {
         env::remove_var(SOCKET_VARIABLE);
         env::remove_var("LD_PRELOAD");
+        env::remove_var("LD_BIND_NOW");
     }
     if !matches!(Server::detach(&name).and_then(Server::serve), Ok(Role::Job)) {
         exit();
