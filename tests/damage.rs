@@ -62,6 +62,7 @@ fn damaged_host_files() {
     }
     damage_files(&file("4-plain.so"), &["check input --gpu gfx90a", "lint input"], 20);
     damage_files(&file("4-mixed.so"), &["prune input --keep gfx90a -o out/pruned"], 40);
+    damage_files(&file("4-mixed.so"), &["replace input intact -o out/replaced"], 20);
 }
 
 #[test]

@@ -51,6 +51,47 @@ fn an_edit_gives_what_it_gives_in_the_original_source() {
 
 #[test]
 #[ignore = "needs clang"]
+fn what_is_left_to_the_linker_follows_an_edit() {
+    const UNLINKED: &str = r#"
+        .amdgpu_lds tile, 64, 4
+        .comm common, 16, 8
+        .section .text.f,"axG",@progbits,f,comdat
+        .weak f
+        .type f,@function
+f:
+        v_mov_b32 v0, tile@abs32@lo
+        s_cbranch_scc0 exported
+        s_setpc_b64 s[30:31]
+        .text
+        .globl exported
+exported:
+        v_mov_b32 v0, common@abs32@hi
+        s_branch exported
+        .section .init_array,"aw",@init_array
+        .quad f
+    "#;
+    let folder = testkit::tempdir().unwrap();
+    let source = round_trip(&build(UNLINKED, "-mcpu=gfx1030 -c", folder.path()), &[]);
+    for line in [
+        "; Left out: .group",
+        "\ts_branch exported",
+        "\ts_cbranch_scc0 exported",
+        "\t.comm common, 16, 8",
+    ] {
+        assert!(source.lines().any(|it| it == line), "{line} is not in\n{source}");
+    }
+    let edit = |source: &str| {
+        source
+            .replace("\nf:\n", "\nf:\ns_nop 1\n")
+            .replace("\nexported:\n", "\nexported:\ns_nop 2\n")
+    };
+    let edited = Image::read(&assemble(&edit(&source), &folder.path().join("edited")));
+    Image::read(&build(&edit(UNLINKED), "-mcpu=gfx1030 -c", folder.path())).assert_same(&edited);
+    round_trip(&build(UNLINKED, "-mcpu=gfx1010 -c", folder.path()), &[]);
+}
+
+#[test]
+#[ignore = "needs clang"]
 fn a_distance_that_is_not_understood_is_warned_of() {
     let folder = testkit::tempdir().unwrap();
     for code in

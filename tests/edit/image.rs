@@ -14,6 +14,8 @@ const ADD_LITERAL_WITH_CARRY: u32 = 0x8200_ff00;
 const ADD_WIDE_LITERAL: u32 = 0xa980_fe00;
 /// `s_nop 0` and `s_code_end`.
 const PADDING: [u32; 2] = [0xbf80_0000, 0xbf9f_0000];
+const GFX1250: u32 = 0x49;
+const XNACK_ANY: u32 = 0x100;
 const RELATIVE64: u32 = 13;
 
 pub struct Image {
@@ -106,7 +108,10 @@ impl Image {
         let symbols = elf.symbols().unwrap();
         let symbols = if symbols.is_empty() { elf.dynamic_symbols().unwrap() } else { symbols };
         let relocations = relocations(&elf);
-        let header = format!("header {} {:#x} {}", elf.file_type(), elf.flags(), elf.abi_version());
+        // Releases of LLVM differ in whether gfx1250 supports xnack, and name the target the same.
+        let flags =
+            if elf.flags() & 0x3ff == GFX1250 { elf.flags() | XNACK_ANY } else { elf.flags() };
+        let header = format!("header {} {:#x} {}", elf.file_type(), flags, elf.abi_version());
         let mut facts = BTreeSet::from([header]);
         let mut sections: BTreeMap<String, Vec<u8>> = BTreeMap::new();
         for section in elf.sections().iter().filter(|section| is_compared(section)) {

@@ -109,6 +109,38 @@ fn a_result_can_be_edited_again_and_pruned() {
 }
 
 #[test]
+#[ignore = "needs clang and lld"]
+fn a_file_with_damaged_headers_grows_whole_or_is_refused() {
+    const HEADER_BYTES: usize = 2000;
+    let folder = testkit::tempdir().unwrap();
+    let [input, object, output] =
+        ["input", "object", "output"].map(|name| folder.path().join(name));
+    link(&input, "first.plain.o -fuse-ld=lld -pie");
+    assemble(&with_nops(&source_of(&input, &["-t", TARGETS[0]]), "_Z5firstPm"), &object);
+    let (intact, objects) = (fs::read(&input).unwrap(), [gpuobj::open(&object).unwrap()]);
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut written = 0;
+    for _ in 0..400 {
+        let mut damaged = intact.clone();
+        let start = random.choice([0, intact.len() - HEADER_BYTES]).unwrap();
+        for _ in 0..4 {
+            damaged[start + random.usize(..HEADER_BYTES)] ^= 1 << random.u8(..8);
+        }
+        let damaged = gpuobj::Opener::new().open_bytes("damaged", damaged);
+        match damaged.replace(&objects, &Default::default(), &output) {
+            Ok(summary) => {
+                assert_eq!(fs::metadata(&output).unwrap().len(), summary.size);
+                assert!(summary.size < 3 * intact.len() as u64);
+                fs::remove_file(&output).unwrap();
+                written += 1;
+            }
+            Err(_) => assert_eq!(fs::read_dir(&folder).unwrap().count(), 2),
+        }
+    }
+    assert!((50..350).contains(&written), "{written}");
+}
+
+#[test]
 #[ignore = "needs librocrand and clang"]
 fn a_real_library_hands_over_its_edited_object() {
     let folder = testkit::tempdir().unwrap();

@@ -4,12 +4,15 @@ use std::collections::BTreeSet;
 
 use gpuobj_isa::rules::Dialect;
 use gpuobj_object::{CodeObject, Section, escape};
-use object::elf::SHT_PROGBITS;
+use object::elf::{SHT_GROUP, SHT_PROGBITS};
 
 use crate::pieces::{Kind, is_made_by_linker, is_written};
 use crate::plan::Plan;
 use crate::target::Anchor;
 use crate::text::put;
+
+/// The bits of the ELF header's flags that give the setting of xnack.
+const XNACK_FLAGS: u32 = 0x300;
 
 pub(crate) fn write(plan: &Plan, warnings: &[String], out: &mut Vec<u8>) {
     let object = plan.object.program.object();
@@ -31,15 +34,22 @@ pub(crate) fn write(plan: &Plan, warnings: &[String], out: &mut Vec<u8>) {
         "; An instruction that would not assemble to the same bytes is data, with its text in a comment.\n"
     );
     let is_left_out = |section: &&Section| {
-        section.kind == SHT_PROGBITS
+        matches!(section.kind, SHT_PROGBITS | SHT_GROUP)
             && section.size > 0
             && !is_written(section)
             && !is_made_by_linker(section)
     };
-    let left_out: Vec<_> =
-        object.sections().iter().filter(is_left_out).map(|s| escape(&s.name)).collect();
+    let left_out = object.sections().iter().filter(is_left_out).map(|it| escape(&it.name));
+    let left_out = Vec::from_iter(BTreeSet::from_iter(left_out));
     if !left_out.is_empty() {
         put!(out, "; Left out: {}\n", left_out.join(", "));
+    }
+    // Later compilers give gfx125x no choice of xnack.
+    if plan.object.dialect.literal64 && object.elf().flags() & XNACK_FLAGS == 0 {
+        put!(
+            out,
+            "; clang 22 marks xnack as \"any\" in the ELF header, where this object has \"unsupported\".\n"
+        );
     }
     warnings.iter().for_each(|warning| put!(out, "; Warning: {}\n", escape(warning)));
 

@@ -75,6 +75,12 @@ impl<'a> Object<'a> {
         decoder.with_true16(self.dialect.true16 || decoder.needs_true16(code))
     }
 
+    /// gfx101x mishandles one offset, so the assembler puts an `s_nop` after a branch that may have it.
+    pub fn pads_branches(&self) -> bool {
+        let version = self.dialect.processor.version();
+        (version.major, version.minor) == (10, 1)
+    }
+
     /// Whether a routine has 64 lanes where the assembler assumes 32.
     pub fn is_wider_than_assembler(&self, routine: RoutineId) -> bool {
         self.dialect.generation >= Generation::Gfx10

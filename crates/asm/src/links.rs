@@ -6,11 +6,11 @@ use gpuobj_analysis::model::{Function, Reference, Referent, Relocation, Role, Ro
 use gpuobj_isa::{Decoder, Family, Flow, Instruction, Value};
 use gpuobj_object::CodeObject;
 use gpuobj_object::layout::DESCRIPTOR_ENTRY_OFFSET;
-use object::elf::SHF_WRITE;
+use object::elf::{SHF_WRITE, STB_LOCAL};
 
 use crate::indexed::Object;
 use crate::pieces::{Kind, Piece};
-use crate::target::{Naming, Target};
+use crate::target::{Anchor, Naming, Target};
 use crate::text::WORD;
 use crate::{Error, far_branch, relocation};
 
@@ -131,12 +131,27 @@ impl<'a> Finder<'_, 'a> {
     }
 
     fn add_branch(&mut self, piece: &Piece, addresses: Range<u64>, address: u64) {
-        let target = match self.relocation_in(addresses.clone()) {
-            // It stays a `.reloc`, since the assembler may resolve a branch that had one.
-            Some(_) => return,
-            None => self.target_beside(piece.section, address, Naming::Local),
+        let Some(field) = self.relocation_in(addresses.clone()) else {
+            let target = self.target_beside(piece.section, address, Naming::Local);
+            return self.add_or_pin(addresses.start, Usage::Branch, target);
         };
-        self.add_or_pin(addresses.start, Usage::Branch, target);
+        // The assembler leaves a branch to an exported symbol to the linker, as one to itself. Any
+        // other relocation stays a `.reloc`.
+        let is_exported = |target: &Target| match target.anchor {
+            Anchor::Symbol(index) => {
+                self.object.symbols.placed[index].symbol.binding() != STB_LOCAL
+            }
+            Anchor::Label(_) | Anchor::Unplaced(_) => false,
+        };
+        let is_usual = (field.kind, field.address, address)
+            == (relocation::REL16, addresses.start, addresses.start)
+            && self.is_relocatable()
+            && !self.object.pads_branches();
+        let target = self.object.relocated_target(field, field.target(), Naming::Any);
+        if let Some(target) = target.filter(|it| is_usual && it.offset == 0 && is_exported(it)) {
+            self.claimed.push(field.address);
+            self.links.all.push(Link { address: addresses.start, usage: Usage::Branch, target });
+        }
     }
 
     fn add_jump(&mut self, piece: &Piece, addresses: Range<u64>, instruction: &Instruction) {

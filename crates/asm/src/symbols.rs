@@ -132,7 +132,7 @@ impl Named<'_> {
         self.declare(self.visibility(), out);
         match *shndx {
             SHN_ABS => put!(out, "\t.set {spelling}, {value:#x}\n"),
-            SHN_COMMON => put!(out, "\t.comm {spelling}, {size}, {value}\n"),
+            SHN_COMMON => put!(out, "\t.comm {spelling}, {size}, {}\n", (*value).max(1).ilog2()),
             SHN_AMDGPU_LDS => put!(out, "\t.amdgpu_lds {spelling}, {size}, {value}\n"),
             _ => {}
         }

@@ -2,13 +2,15 @@
 
 use gpuobj_analysis::model::RoutineId;
 use gpuobj_isa::{Decoded, Decoder, Formatter, Instruction, Value};
-use gpuobj_target::Generation;
 
 use super::{Offset, Writer};
 use crate::links::{Link, Usage};
 use crate::pieces::{KERNEL_ALIGNMENT, Piece, preloaded_entry};
 use crate::relocation::{self, GOTPCREL, REL64};
 use crate::text::{self, WORD, put};
+
+/// The offset of the branches that gfx101x mishandles.
+const MISHANDLED_OFFSET: [u8; 2] = 0x3f_u16.to_le_bytes();
 
 impl Writer<'_, '_> {
     pub(super) fn routine(&mut self, id: RoutineId, pieces: &[Piece], decoder: Decoder) {
@@ -74,7 +76,7 @@ impl Writer<'_, '_> {
             // Its operand has to be one name.
             Usage::Branch => {
                 link.target.offset == 0
-                    && !self.would_be_padded(word)
+                    && !(self.object.pads_branches() && word.starts_with(&MISHANDLED_OFFSET))
                     && self.assembler.reproduces(instruction, next.bytes)
             }
             // The assembler takes the literal's size from the operand's, and its type from the name.
@@ -122,14 +124,6 @@ impl Writer<'_, '_> {
                 _ => put!(self.out, " {piece}"),
             }
         }
-    }
-
-    /// gfx101x mishandles one offset, so the assembler would put an `s_nop` after such a branch.
-    fn would_be_padded(&self, word: &[u8]) -> bool {
-        let dialect = self.object.dialect;
-        dialect.generation == Generation::Gfx10
-            && dialect.processor.version().minor == 1
-            && word[..2] == [0x3f, 0]
     }
 
     /// The distance, for an expression that starts where the instruction does.
@@ -180,8 +174,7 @@ impl<'a> Writer<'_, 'a> {
     /// Writes what goes before an instruction, and returns the link that it holds.
     #[cold]
     fn links_before_instruction(&mut self, start: u64, end: u64) -> Option<Link<'a>> {
-        let link = self.links_before(start, end).filter(|link| link.address == start).copied();
         self.marks_before(start, end);
-        link
+        self.links_before(start, end).filter(|link| link.address == start).copied()
     }
 }
