@@ -138,10 +138,13 @@ impl Comparer<'_> {
             // The C interface takes each instruction on its own.
             self.formatter.reset();
         }
-        if let (Answer::Rejected, Some(supplement)) = (&answer, &self.supplement)
-            && let Some(decoded) = supplement.addition(bytes)
-        {
-            return self.compare_addition(bytes, &decoded);
+        if let (Answer::Rejected, Some(supplement)) = (&answer, &self.supplement) {
+            if matches!(supplement.decode(bytes), Answer::Unknown) {
+                return false;
+            }
+            if let Some(decoded) = supplement.addition(bytes) {
+                return self.compare_addition(bytes, &decoded);
+            }
         }
         let is_undefined = matches!(&answer, Answer::Decoded(decoded) if decoded.is_undefined);
         let is_lenient =

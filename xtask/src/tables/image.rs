@@ -46,6 +46,8 @@ pub fn fit(
         }
     }
 
+    slots[0].field = data;
+    slots[1].field = address;
     let sizes = match image_sizes(form.name()) {
         Some(_) => named_sizes(form),
         None => shown_sizes(prober, survey, slots),
@@ -77,8 +79,6 @@ pub fn fit(
             coordinates,
             level,
         });
-    slots[0].field = data;
-    slots[1].field = address;
     let keys = [Key::Operand(0), Key::Operand(1)];
     let mut nearest = survey.samples.len() - 1;
     for image in images {
@@ -123,8 +123,10 @@ fn named_sizes(form: FormId) -> Vec<(u8, u8)> {
 fn shown_sizes(prober: &mut Prober, survey: &mut Survey, slots: &[Slot]) -> Vec<(u8, u8)> {
     let start = survey.samples[0].bytes;
     let set = |bytes: Bytes, (name, value)| bytes.with(modifier_field(slots, name), value);
-    for (dmask, d16, tfe) in iproduct!([1, 3, 7, 15], 0..2, 0..2) {
-        let settings = [("dmask", dmask), ("d16", d16), ("tfe", tfe)];
+    // A size shows only where the registers have room for it, and the dimension suits the layout.
+    let start = slots[..2].iter().fold(start, |bytes, slot| bytes.with(slot.field, 0));
+    for (dmask, (d16, tfe), dim) in iproduct!([1, 3, 7, 15], [(0, 0), (0, 1), (1, 1)], 0..8) {
+        let settings = [("dmask", dmask), ("d16", d16), ("tfe", tfe), ("dim", dim), ("a16", 0)];
         survey.try_bytes(prober, settings.into_iter().fold(start, set));
     }
     let sizes = |sample: &Sample| {
