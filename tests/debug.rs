@@ -9,6 +9,8 @@ mod dumps;
 mod emulator;
 #[path = "debug/logs.rs"]
 mod logs;
+#[path = "debug/shipped.rs"]
+mod shipped;
 #[path = "debug/stacks.rs"]
 mod stacks;
 

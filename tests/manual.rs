@@ -27,6 +27,10 @@ fn check(command: &str, shown: &[&str]) {
     for name in ["samples/saxpy.hip", "samples/saxpy.hipfb"] {
         fs::copy(workspace().join(name), folder.path().join(name)).unwrap();
     }
+    for name in ["agent-memory-violation.txt", "clang22-O2.hsaco", "clang22-O2.core.zst"] {
+        let sample = workspace().join("tests/samples/faults").join(name);
+        fs::copy(sample, folder.path().join(name)).unwrap();
+    }
     let arguments =
         command.strip_prefix("gpuobj ").or(command.strip_prefix("cargo run -q --release -- "));
     let mut gpuobj = Command::new(env!("CARGO_BIN_EXE_gpuobj"));
@@ -65,7 +69,8 @@ fn the_manual_shows_real_output_for_the_sample() {
         }
         let page = fs::read_to_string(path).unwrap();
         for (command, shown) in examples(&page) {
-            if command.contains(" samples/saxpy.hipfb") || command.starts_with("gpuobj decode") {
+            let marks = [" samples/saxpy.hipfb", "gpuobj decode", " clang22-O2."];
+            if marks.iter().any(|mark| command.contains(mark)) {
                 check(command, &shown);
                 count += 1;
             }

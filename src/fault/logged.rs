@@ -157,7 +157,7 @@ impl<'a> Stopped<'a> for WaveInLog<'a, '_> {
         let excerpt = self.logged.excerpt.iter().filter(|_| !self.logged.is_mixed);
         let frame = |instruction: &gpuobj_fault::log::LoggedInstruction| {
             let place = instruction.source.clone().map(|(file, line)| Place {
-                file: Some(file),
+                file: Some(file.into()),
                 line: Some(line),
                 column: Some(0),
             });

@@ -9,6 +9,7 @@
 //! ```
 
 mod rows;
+mod texts;
 
 use std::fmt;
 use std::ops::Range;
@@ -18,6 +19,7 @@ use gpuobj_intel::SourceVariables;
 
 pub use rows::{Data, Frame, Place, Row, Variable};
 
+use self::texts::Texts;
 use crate::input::Chosen;
 use crate::{Hex, Input, Item, Result};
 
@@ -93,21 +95,21 @@ impl Symbolizer {
             variables: self.variables.is_some().then(Vec::new),
         };
         let mut rows = Vec::from_iter(addresses.iter().map(empty));
+        let mut texts = Texts::default();
         let filled = located.into_iter().try_for_each(|(address, index): (_, usize)| {
-            address.map_or(Ok(()), |address| self.fill(&mut rows[index], address))
+            address.map_or(Ok(()), |address| self.fill(&mut rows[index], address, &mut texts))
         });
         self.input.given_sources().try_for_each(|source| source.ensure_unchanged())?;
         filled.map(|()| rows)
     }
 
     /// Damage is reported, and what is left is used.
-    fn fill(&self, row: &mut Row, address: u64) -> Result<()> {
+    fn fill<'a>(&'a self, row: &mut Row, address: u64, texts: &mut Texts<'a>) -> Result<()> {
         let symbol = self.symbolizer.symbol(address);
         row.frames = match self.tolerate(self.symbolizer.frames(address))? {
-            Some(frames) => Vec::from_iter(frames.iter().map(|frame| Frame {
-                function: frame.function.as_deref().map(|name| self.name(name)),
-                place: frame.location.into(),
-            })),
+            Some(frames) => {
+                frames.iter().map(|frame| texts.frame(frame, |name| self.name(name))).collect()
+            }
             None => Vec::from_iter(symbol.map(|symbol| Frame {
                 function: Some(self.name(&symbol.name)),
                 place: Place::default(),

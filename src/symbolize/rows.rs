@@ -40,7 +40,7 @@ pub struct Frame {
 #[non_exhaustive]
 pub struct Place {
     /// The path on the machine that compiled it.
-    pub file: Option<String>,
+    pub file: Option<Arc<str>>,
     /// From 1. It is 0 for code that the compiler made up, or merged from several lines.
     pub line: Option<u32>,
     /// From 1, or 0 if it is not known.
@@ -95,7 +95,7 @@ impl From<&gpuobj_symbolize::Frame<'_>> for Frame {
 impl From<Option<Location<'_>>> for Place {
     fn from(location: Option<Location<'_>>) -> Self {
         location.map_or_else(Self::default, |location| Self {
-            file: Some(location.file.to_owned()),
+            file: Some(location.file.into()),
             line: Some(location.line),
             column: Some(location.column),
         })

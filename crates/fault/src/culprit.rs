@@ -1,5 +1,7 @@
 //! The instruction that stopped a wave, which is seldom the one at its pc.
 
+use std::rc::Rc;
+
 use gpuobj_analysis::model::{Function, InstId};
 use gpuobj_analysis::waits::Waits;
 use gpuobj_debug::code::list;
@@ -15,6 +17,26 @@ use crate::{Examiner, Stack, Wave};
 
 /// The bytes of `s_trap`.
 const TRAP_SIZE: u64 = 4;
+
+self_cell::self_cell!(
+    struct OwnedWaits<'a> {
+        owner: Rc<Function<'a>>,
+        #[covariant]
+        dependent: Waits,
+    }
+);
+
+/// What is worked out once for a function, since one fault stops its waves at many pcs.
+pub(crate) struct Accesses<'a> {
+    waits: OwnedWaits<'a>,
+    banks: Vec<VgprBanks>,
+}
+
+impl<'a> Accesses<'a> {
+    pub fn new(function: Rc<Function<'a>>) -> Self {
+        Self { banks: banks(&function), waits: OwnedWaits::new(function, |it| Waits::new(it)) }
+    }
+}
 
 /// How a wave's pc is related to what stopped it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,7 +142,7 @@ impl Stack<'_, '_> {
         culprits.unwrap_or_default()
     }
 
-    fn instruction(&self, depth: usize) -> Option<(std::rc::Rc<Function<'_>>, InstId)> {
+    fn instruction(&self, depth: usize) -> Option<(Rc<Function<'_>>, InstId)> {
         let code = self.frames.get(depth)?.code.as_ref()?;
         let function = code.functions.function(code.site.addresses.start)?;
         let id = function.inst_at(code.site.addresses.start)?;
@@ -150,7 +172,9 @@ impl Stack<'_, '_> {
 
         // LDS has no pages to miss.
         let is_page_fault = self.wave.stop_reasons().contains(StopReason::MemoryViolation);
-        let waits = Waits::new(&function);
+        let code = self.frames[depth].code.as_ref()?;
+        let accesses = code.functions.accesses(code.site.addresses.start)?;
+        let waits = accesses.waits.borrow_dependent();
         let outstanding = waits.outstanding(stop).into_iter().filter(|access| {
             access.memory.is_some_and(|memory| {
                 memory.operation != Operation::Other
@@ -161,14 +185,14 @@ impl Stack<'_, '_> {
         ids.sort_unstable();
         ids.dedup();
 
-        let banks = banks(&function);
+        let banks = &accesses.banks;
         let mut culprits = self.describe(depth, &function, &ids);
         for (culprit, &id) in culprits.iter_mut().zip(&ids) {
             let instruction = function.inst(id).instruction?;
             let effects = instruction.effects(banks[id]);
             culprit.results = effects.writes().collect();
             culprit.addresses = with_addresses.then(|| {
-                let mut written = written_between(&function, &banks, id, stop);
+                let mut written = written_between(&function, banks, id, stop);
                 written.extend(&culprit.results);
                 self.addresses(depth, &instruction, &effects, &written)
             });

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use gpuobj_debug::code::Located;
 use gpuobj_debug::{
-    AddressMap, AddressSpace, CoreDump, DumpedWave, Locator, Register, StopReasons,
+    AddressMap, AddressSpace, CoreDump, DumpedWave, Error, Locator, Register, StopReasons,
 };
 use gpuobj_isa::RegisterId;
 use gpuobj_target::WaveSize;
@@ -102,7 +102,13 @@ impl<'a> Wave<'a> for WaveInDump<'a> {
             map.map_err(|error| format!("the wave's scratch memory is not found: {error}"))
         });
         let map = map.as_ref().map_err(String::clone)?;
-        map.read(memory, space, address, Some(lane), to).map_err(|error| error.to_string())
+        map.read(memory, space, address, Some(lane), to).map_err(|error| match error {
+            Error::NoConversion(AddressSpace::PrivateLane, ..) => {
+                "it is past the end of the wave's scratch memory, so the stack may have overflowed"
+                    .into()
+            }
+            error => error.to_string(),
+        })
     }
 
     fn locate(&self, address: u64) -> Option<Located<'a>> {

@@ -23,6 +23,7 @@ use self::convention::{EXEC, FRAME_POINTER, RETURN_ADDRESS, Registers, STACK_POI
 pub use self::state::{Base, Holder, State, Value, Vector};
 pub use self::step::Lanes;
 use self::step::Step;
+use crate::culprit::Accesses;
 
 /// How deep a chain of callees is read. Those beyond it are taken to follow the convention.
 const MOST_NESTED: usize = 48;
@@ -34,6 +35,7 @@ pub struct Functions<'a> {
     pub code: &'a Code,
     rules: UnwindTable<'a>,
     decoded: RefCell<HashMap<RoutineId, Rc<Function<'a>>>>,
+    accesses: RefCell<HashMap<RoutineId, Rc<Accesses<'a>>>>,
     /// By entry. One that is being read, or could not be, is `None`.
     readings: RefCell<HashMap<u64, Option<Rc<Reading>>>>,
     sites: RefCell<HashMap<u64, Option<Rc<Site<'a>>>>>,
@@ -93,6 +95,7 @@ impl<'a> Functions<'a> {
             code,
             rules,
             decoded: RefCell::default(),
+            accesses: RefCell::default(),
             readings: RefCell::default(),
             sites: RefCell::default(),
             unnamed_entries: OnceCell::new(),
@@ -120,6 +123,14 @@ impl<'a> Functions<'a> {
         let id = program.routine_at(address)?.id;
         let mut decoded = self.decoded.borrow_mut();
         Some(decoded.entry(id).or_insert_with(|| program.function(id).into()).clone())
+    }
+
+    /// The memory accesses of the routine that holds an address.
+    pub(crate) fn accesses(&self, address: u64) -> Option<Rc<Accesses<'a>>> {
+        let function = self.function(address)?;
+        let mut known = self.accesses.borrow_mut();
+        let entry = known.entry(function.routine().id);
+        Some(entry.or_insert_with(|| Accesses::new(function).into()).clone())
     }
 
     /// Whether a function may end by jumping to another, which then returns in its place.

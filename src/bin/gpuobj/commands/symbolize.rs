@@ -1,6 +1,7 @@
 //! `gpuobj symbolize`
 
 use std::io::{self, Write};
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -55,7 +56,8 @@ impl Args {
         options.load_bias = self.load_bias.unwrap_or(0);
         options.variables = self.variables;
         options.mangled = self.no_demangle;
-        let symbolizer = self.filters.open(&self.file)?.symbolizer(options)?;
+        // Freeing its tables one by one, just before the process ends, would be time lost.
+        let symbolizer = ManuallyDrop::new(self.filters.open(&self.file)?.symbolizer(options)?);
 
         if self.json {
             let mut array = JsonArray::new();
@@ -102,7 +104,8 @@ fn write(row: &Row, out: &mut impl Write) -> io::Result<()> {
     for (depth, frame) in row.frames.iter().enumerate() {
         let function = escape(frame.function.as_deref().unwrap_or(UNKNOWN));
         let note = if depth + 1 < row.frames.len() { " (inlined)" } else { "" };
-        writeln!(out, "  #{depth:<2} {function}{note}")?;
+        let gap = if depth < 10 { "  " } else { " " };
+        put(out, ["  #", itoa::Buffer::new().format(depth), gap, &function, note, "\n"])?;
         write_place(&frame.place, "at", out)?;
     }
     if let Some(Data { name, offset, size, place, .. }) = &row.data {
@@ -120,8 +123,15 @@ fn write(row: &Row, out: &mut impl Write) -> io::Result<()> {
 }
 
 fn write_place(place: &Place, lead: &str, out: &mut impl Write) -> io::Result<()> {
-    match place.file {
-        Some(_) => writeln!(out, "      {lead} {}", escape(&place.to_string())),
-        None => Ok(()),
+    let (Some(file), Some(line)) = (&place.file, place.line) else { return Ok(()) };
+    put(out, ["      ", lead, " ", &escape(file), ":", itoa::Buffer::new().format(line)])?;
+    if let Some(column @ 1..) = place.column {
+        put(out, [":", itoa::Buffer::new().format(column)])?;
     }
+    put(out, ["\n"])
+}
+
+/// A profile has millions of frames, and `write!` takes longer over one than finding it does.
+fn put<const N: usize>(out: &mut impl Write, pieces: [&str; N]) -> io::Result<()> {
+    pieces.iter().try_for_each(|piece| out.write_all(piece.as_bytes()))
 }
