@@ -25,7 +25,9 @@ impl<'a> Texts<'a> {
         spell: impl Fn(&str) -> Arc<str>,
     ) -> Frame {
         let function = frame.function.as_ref().map(|name| match *name {
-            Cow::Borrowed(name) => self.functions.entry(name).or_insert_with(|| spell(name)).clone(),
+            Cow::Borrowed(name) => {
+                self.functions.entry(name).or_insert_with(|| spell(name)).clone()
+            }
             Cow::Owned(ref name) => spell(name),
         });
         let place = frame.location.map(|at| Place {

@@ -133,7 +133,12 @@ fn check_every_step(code: &Code, build: &str, tally: &mut Tally) {
     }
 }
 
-fn check_builds(source: &str, release: Release, builds: &[(&str, &str)], is_stripped: bool) -> Tally {
+fn check_builds(
+    source: &str,
+    release: Release,
+    builds: &[(&str, &str)],
+    is_stripped: bool,
+) -> Tally {
     let mut tally = Tally::default();
     for (processor, options) in builds {
         let build = format!("-mcpu={processor} {options}");
@@ -334,4 +339,3 @@ fn expressions_and_rules_that_never_end_are_stopped_at_the_bound() {
     table.add(&section, UnwindSection::Debug);
     assert_eq!(table.row(8).err(), Some(Error::Endless));
 }
-
