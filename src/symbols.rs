@@ -5,6 +5,7 @@ use std::sync::Arc;
 use gpuobj_object::{CodeObject, Symbol, SymbolKind};
 use serde::Serialize;
 
+use crate::input::Vendor;
 use crate::input::gather;
 use crate::{Hex, Input, Item, Result};
 
@@ -19,8 +20,8 @@ pub struct Row {
     /// ELF's type of symbol in lower case, such as `func` or `object`.
     #[serde(rename = "type")]
     pub kind: &'static str,
-    /// The address that listings and [`Input::symbolize`] use. In a relocatable object it counts
-    /// from where the section would be laid out.
+    /// The address that listings and [`Input::symbolize`] use. In a relocatable object of AMD's it counts
+    /// from where the section would be laid out. Intel's and CUDA's count from each kernel's start.
     pub address: Hex,
     /// The value as the file has it, which in a relocatable object counts from its section's start.
     pub value: Hex,
@@ -62,11 +63,12 @@ impl Input {
         let symbols = object.symbols()?;
         let member = item.member_name();
         let target = item.target().map(Arc::from);
+        let counts_from_kernel = item.vendor().is_some_and(Vendor::counts_from_each_kernel);
         let rows = symbols.iter().map(|symbol| Row {
             name: name(symbol, object).into(),
             demangled: self.names().of_symbol(name(symbol, object)),
             kind: symbol.kind().name(),
-            address: Hex(symbol.address),
+            address: Hex(if counts_from_kernel { symbol.value } else { symbol.address }),
             value: Hex(symbol.value),
             size: symbol.size,
             binding: ["local", "global", "weak"].get(usize::from(symbol.binding())).copied(),

@@ -114,9 +114,12 @@ fn the_reference_names_every_json_field() {
     let reference = fs::read_to_string(workspace().join("docs/json.md")).unwrap();
     let interface = fs::read_to_string(workspace().join("tests/library/interface.txt")).unwrap();
     let paths = interface.lines().filter_map(|line| line.strip_prefix("json ")?.split(' ').nth(1));
+    // The keys of `flags` are the names of registers.
+    let paths = paths.filter(|path| !path.contains(".flags."));
     let fields = paths.filter_map(|path| Some(path.rsplit_once('.')?.1.trim_end_matches("[]")));
     let fields = BTreeSet::from_iter(fields);
     assert!(fields.len() > 100);
-    let missing = Vec::from_iter(fields.iter().filter(|it| !reference.contains(&format!("`{it}`"))));
+    let missing =
+        Vec::from_iter(fields.iter().filter(|it| !reference.contains(&format!("`{it}`"))));
     assert!(missing.is_empty(), "{missing:?}");
 }

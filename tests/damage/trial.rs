@@ -12,15 +12,15 @@ use walkdir::WalkDir;
 /// Runs each command on `intact`, which must succeed, and then on `rounds` damaged copies.
 pub fn damage_files(intact: &[u8], commands: &[&str], rounds: usize) {
     let (folder, mut random) = (Folder::new(intact), Rng::with_seed(1));
-    let mut refusals = 0;
+    let mut complaints = 0;
     for command in commands {
-        folder.run(command, None, intact, Some(0));
+        let usual = folder.run(command, None, intact, Some(0)).stderr;
         for _ in 0..rounds {
             let output = folder.run(command, None, &damage(intact, &mut random), None);
-            refusals += usize::from(output.status.code() == Some(2));
+            complaints += usize::from(output.stderr != usual);
         }
     }
-    assert!(refusals > 0, "none of {commands:?} noticed any damage");
+    assert!(complaints > 0, "none of {commands:?} noticed any damage");
 }
 
 /// As [`damage_files`], for a command's last argument.

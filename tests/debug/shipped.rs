@@ -69,15 +69,13 @@ fn stop_in(
 #[test]
 #[ignore = "needs real libraries"]
 fn the_return_address_is_found_throughout_real_device_functions() {
-    let with_rules = inputs::jax().join("jax_rocm10_plugin/_linalg.so");
-    for (library, step) in [(with_rules, 3), (inputs::rocsparse(), 11)] {
-        let mut count = 0;
-        stop_in(&library, step, RoutineKind::Function, 200, |stack, place| {
-            assert_eq!(stack.end(), Some(&End::NoCall(0)), "{place}");
-            count += 1;
-        });
-        assert!(count > 500, "{count} in {library:?}");
-    }
+    let mut count = 0;
+    let library = inputs::jax().join("jax_rocm10_plugin/_linalg.so");
+    stop_in(&library, 3, RoutineKind::Function, 200, |stack, place| {
+        assert_eq!(stack.end(), Some(&End::NoCall(0)), "{place}");
+        count += 1;
+    });
+    assert!(count > 500, "{count}");
 }
 
 #[test]

@@ -64,6 +64,7 @@ f:
         s_setpc_b64 s[30:31]
         .text
         .globl exported
+        .protected exported
 exported:
         v_mov_b32 v0, common@abs32@hi
         s_branch exported

@@ -303,7 +303,11 @@ fn disasm_without_iga64_names_its_package() {
 #[ignore = "needs ocloc"]
 fn oclocs_older_format_is_named_with_the_option_that_gives_a_zebin() {
     let build = Build::new(CALL, "tgllp", &[], &[]);
-    assert!(failure(gpuobj("list", &binary(&build))).contains("--format zebin"));
+    assert!(failure(gpuobj("kernels", &binary(&build))).contains("--format zebin"));
+    // The SPIR-V that it was compiled from is still listed.
+    let listed = gpuobj("list", &binary(&build)).run();
+    assert!(String::from_utf8_lossy(&listed.stdout).contains("spirv"));
+    assert!(String::from_utf8_lossy(&listed.stderr).contains("--format zebin"));
 }
 
 #[test]

@@ -341,8 +341,10 @@ fn other_kinds(instruction: &Instruction, position: usize) -> Kinds {
     let is_tuple = slot.is_some_and(|slot| {
         matches!(slot.rule, Rule::Register(class) if matches!(class.bank, Bank::Pair | Bank::Quad))
     });
+    // On gfx6 and gfx7 the result of scalar arithmetic is a pair too, and that may be `exec`.
+    let is_arithmetic = matches!(instruction.family(), Family::Sop1 | Family::Sop2);
     match instruction.family() {
-        _ if is_tuple => SCALAR,
+        _ if is_tuple && !is_arithmetic => SCALAR,
         Family::Smem if position == 0 => SCALAR,
         Family::Smem => SCALAR | M0 | NULL,
         Family::Flat => VECTOR | SCALAR,

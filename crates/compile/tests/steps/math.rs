@@ -194,9 +194,12 @@ fn compare(target: &str) {
     // Debian's libraries round these otherwise, within the error that OpenCL allows.
     let by_rounding = [
         "float_erfc_2 by 1",
+        "float_half_exp_2 by 1",
+        "float_half_sin_0 by 1",
         "float_lgamma_2 by 2",
         "float_lgamma_r_2 by 2",
         "float_log_1 by 1",
+        "float_native_exp_2 by 1",
         "float_tgamma_1 by 1",
     ];
     assert_eq!(differences(with_old), by_rounding);

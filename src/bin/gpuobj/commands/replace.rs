@@ -15,7 +15,7 @@ use crate::output;
 /// How many of lint's errors are shown.
 const MOST_FINDINGS: usize = 20;
 
-/// Write a copy of a bundle, library or program, with edited code objects in the place of its own
+/// Copy a bundle, library or program, with edited code objects in place of its own
 #[derive(clap::Args)]
 #[command(after_help = "\
 Each object replaces the entry that has its target and its kernels.
