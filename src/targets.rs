@@ -59,7 +59,7 @@ impl Row {
         Self {
             name: processor.name(),
             old_names: processor.old_names(),
-            products: processor.products().into_iter().copied().collect(),
+            products: processor.products().to_vec(),
             machine: Hex(processor.machine().into()),
             generic: processor.generic().map(Processor::name),
             members: processor.members().map(Processor::name).collect(),

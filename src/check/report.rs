@@ -133,7 +133,7 @@ fn refusal(set: &Set<'_>, files: &[&File], gpu: Gpu) -> Option<Verdict> {
     let count = set.files.len();
     let reason =
         format!("none of {count} files for different GPUs runs: {}", verdict.reason.as_ref()?);
-    (!verdict.runs).then(|| Verdict { reason: Some(reason), ..verdict })
+    (!verdict.runs).then_some(Verdict { reason: Some(reason), ..verdict })
 }
 
 fn summary(parts: usize, failed: usize, foreign: usize) -> String {

@@ -67,7 +67,11 @@ impl Input {
     /// is a warning.
     pub fn instructions(&self, options: &Options) -> Result<Vec<Row>> {
         let mut all = Vec::new();
-        self.stream_instructions(options, |rows| rows, |rows| Ok(all.extend(rows)))?;
+        let take = |rows| {
+            all.extend(rows);
+            Ok(())
+        };
+        self.stream_instructions(options, |rows| rows, take)?;
         Ok(all)
     }
 

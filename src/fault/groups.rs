@@ -40,10 +40,12 @@ pub(crate) struct Grouper<'a, 'o> {
     options: &'o Options,
     reporter: &'o Reporter,
     groups: Vec<Group>,
-    /// By code object, stop reasons and the stack's addresses.
-    indexes: HashMap<(Option<usize>, Vec<String>, Vec<u64>), usize>,
+    indexes: HashMap<GroupKey, usize>,
     addressed: usize,
 }
+
+/// What a group's waves share: the code object, the stop reasons and the stack's addresses.
+type GroupKey = (Option<usize>, Vec<String>, Vec<u64>);
 
 impl<'a, 'o> Grouper<'a, 'o> {
     pub fn new(options: &'o Options, reporter: &'o Reporter) -> Self {

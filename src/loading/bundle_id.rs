@@ -40,7 +40,7 @@ pub fn check(item: &Item, is_compared_as_text: bool) -> Result<Option<Fault>> {
         fault(Effect::Stops, format!("its triple is not AMD's; write {canonical}"))
     } else if is_old_form {
         Ok(None)
-    } else if !has_processor(stated) && !(stated.is_empty() && rest.starts_with("amdgpu")) {
+    } else if !(has_processor(stated) || stated.is_empty() && rest.starts_with("amdgpu")) {
         fault(
             Effect::Stops,
             format!("its target is not spelled as the runtime's; write {canonical}"),

@@ -27,7 +27,9 @@ pub struct Setting {
 
 /// The settings of the bundles of the files that are still open.
 #[derive(Default)]
-pub struct Hosts(Mutex<Vec<(Weak<Source>, HashMap<usize, Setting>)>>);
+pub struct Hosts(Mutex<Vec<(Weak<Source>, SettingsByBundle)>>);
+
+type SettingsByBundle = HashMap<usize, Setting>;
 
 impl Hosts {
     pub fn setting_of(&self, item: &Item) -> Setting {

@@ -51,7 +51,11 @@ fn mutate(mut bytes: Bytes, random: &mut fastrand::Rng) -> Bytes {
             let low = random.choice([0, 8, 16, 32, 41, 50, 56]).unwrap();
             let codes = [0..8, 100..130, 192..194, 230..258, 249..251, 255..256, 256..512];
             let codes = random.choice(codes).unwrap();
-            (low, if low % 8 == 0 && low % 32 != 0 { 8 } else { 9 }, random.u32(codes))
+            (
+                low,
+                if low.is_multiple_of(8) && !low.is_multiple_of(32) { 8 } else { 9 },
+                random.u32(codes),
+            )
         }
     };
     let mask = ((1 << width) - 1) << low;

@@ -245,7 +245,7 @@ fn is_literal_written(number: Number, bits: u64, is_decorated: bool, dialect: Di
         _ if bits >> 32 != 0 => false,
         Number::F64 if is_decorated => false,
         Number::B32 => !(is_decorated && looks_inline(Number::B32)),
-        Number::I64 => !looks_inline(number) && !(dialect.literal64 && bits >> 31 != 0),
+        Number::I64 => !(looks_inline(number) || dialect.literal64 && bits >> 31 != 0),
         Number::F64 => !looks_inline(Number::I64) && !Number::I64.is_marked(bits << 32, dialect),
         Number::I16 | Number::F16 | Number::Bf16 | Number::F16Wide | Number::Bf16Wide => {
             bits >> 16 == 0 && !looks_inline(number)

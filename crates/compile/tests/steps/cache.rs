@@ -374,7 +374,7 @@ fn what_only_macros_spell_is_not_cached() {
         "#define JOIN(a, b) a##b\nconstant char when[] = JOIN(__TI, ME__);",
         "#define NAME <absent.h>\n#if __has_include(NAME)\n#endif",
     ] {
-        let second = (0..2).map(|_| done(machine.object(&job, source))).last().unwrap();
+        let [_, second] = [(); 2].map(|()| done(machine.object(&job, source)));
         assert!(!second.cached && second.log.is_empty(), "{source}");
     }
 }
