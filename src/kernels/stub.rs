@@ -3,7 +3,7 @@
 
 use std::fmt;
 
-use gpuobj_isa::{Decoder, Flow, Operation, Space, VgprBanks};
+use gpuobj_isa::{Decoder, Flow, Operation, Space};
 use serde::Serialize;
 
 /// Room for passing on a large structure of arguments.
@@ -39,7 +39,7 @@ impl Stub {
                 Flow::Call | Flow::IndirectCall => stub = Self::Calls,
                 _ => return None,
             }
-            let is_work = match instruction.effects(VgprBanks::default()).memory() {
+            let is_work = match instruction.memory() {
                 Some(memory) if memory.operation == Operation::Load => false,
                 // Before gfx940, the stack is reached through a buffer.
                 Some(memory) if memory.space == Space::Buffer => !has_stack,

@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 use std::sync::OnceLock;
 
-use gpuobj_isa::{Decoder, Instruction, Operation, Space, VgprBanks};
+use gpuobj_isa::{Decoder, Instruction, Operation, Space};
 use gpuobj_object::{AmdObject, ArgumentKind, CodeObject, Kernel};
 
 use crate::Result;
@@ -75,7 +75,7 @@ fn uses_lds(decoder: &Decoder, code: &[u8]) -> bool {
 
 /// Atomics don't count: the compiler turns one on a generic pointer into a branch for each space.
 fn is_access(instruction: &Instruction) -> bool {
-    instruction.effects(VgprBanks::default()).memory().is_some_and(|memory| {
+    instruction.memory().is_some_and(|memory| {
         memory.space == Space::Lds && matches!(memory.operation, Operation::Load | Operation::Store)
     }) && instruction.modifiers().all(|modifier| modifier.name != "gds")
 }

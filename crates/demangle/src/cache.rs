@@ -1,8 +1,9 @@
 //! Demangling each name once.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use foldhash::HashMap;
 
 /// When the names take more than this, all are forgotten.
 const MOST_BYTES: usize = 32 << 20;

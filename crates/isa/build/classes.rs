@@ -1,11 +1,16 @@
 //! Renders every code of every register class, so that the decoder only has to look it up.
 
+#[path = "../src/effects/register.rs"]
+mod register;
+
 use std::collections::HashMap;
 
 use gpuobj_target::{Generation, WaveSize};
 
-use crate::layout::Code;
+use self::register::RegisterId;
+use crate::layout::{Code, Run};
 use crate::narrow;
+use crate::operand::Value;
 use crate::pool::{Pool, Runs};
 use crate::rules::{BUFFER, Dialect, LITERAL, LITERAL64, Label, Text};
 use crate::shapes::Checked;
@@ -16,6 +21,8 @@ const EXEC: u32 = 126;
 pub struct Classes {
     pub codes: Runs<u32>,
     pub labels: Pool<Label>,
+    /// For each label.
+    pub runs: Vec<Run>,
     /// The starts so far, by all that a class's codes depend on.
     known: HashMap<(Generation, WaveSize, bool, bool), Vec<u32>>,
 }
@@ -24,7 +31,7 @@ impl Classes {
     pub fn new() -> Self {
         let mut labels = Pool::default();
         labels.add(Label::new(""));
-        Self { codes: Runs::default(), labels, known: HashMap::new() }
+        Self { codes: Runs::default(), labels, runs: vec![run(Value::Off)], known: HashMap::new() }
     }
 
     /// Where each class's codes start.
@@ -70,9 +77,21 @@ impl Classes {
                     return Code::UNLABELLED;
                 }
                 let label = Label::new(name);
-                let named = Code::labelled(narrow(self.labels.add(label)), label.0[31]);
+                let index = self.labels.add(label);
+                self.runs.resize(self.labels.items.len(), run(value));
+                let named = Code::labelled(narrow(index), label.0[31]);
                 named.union(if class.is_undefined(code) { Code::UNDEFINED } else { Code::NOTHING })
             }
         }
     }
+}
+
+fn run(value: Value) -> Run {
+    let (registers, half) = match value {
+        Value::Register(register) => (Some(RegisterId::run(register)), register.half),
+        Value::Special(special) => (RegisterId::named(special, Run::BY_WAVE_SIZE), None),
+        _ => (None, None),
+    };
+    let (first, count) = registers.map_or((0, 0), |(first, count)| (first.0, count));
+    Run { first, count, half }
 }

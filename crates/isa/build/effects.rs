@@ -9,7 +9,7 @@ use std::fs;
 use plan::{IMPLICIT, Memory, Operation, Plan, Role, Space, Step, Switch, Unit};
 
 use crate::family::Family;
-use crate::layout::Form;
+use crate::layout::{Check, Form, Shortcut};
 use crate::operand::Half;
 use crate::pool::{Pool, Runs};
 use crate::rules::{Range, Rule, Slot, syntax};
@@ -91,6 +91,7 @@ fn may_name_registers(slot: &Slot) -> bool {
 
 struct Planner<'a> {
     index: &'a Index,
+    shortcuts: &'a [Shortcut],
     rows: HashMap<(String, usize), Row>,
     steps: Runs<Step>,
     switches: Pool<Switch>,
@@ -131,7 +132,8 @@ impl Planner<'_> {
         for (&index, slot) in indexes.iter().zip(&slots) {
             if may_name_registers(slot) {
                 let (role, half) = role(roles.as_bytes()[operand]);
-                steps.push(Step { slot: index, operand: narrow(operand), role, half });
+                let check = self.shortcuts[usize::from(index)].register;
+                steps.push(Step { slot: index, check, operand: narrow(operand), role, half });
             }
             operand += plan::operand_count(slot);
         }
@@ -195,11 +197,12 @@ fn keeps(family: Family, slots: &[Slot], result: &mut Step) -> Option<Switch> {
 }
 
 /// Adds the arrays that `src/effects` reads to `code`.
-pub fn lay_out(index: &Index, code: &mut String) {
+pub fn lay_out(index: &Index, shortcuts: &[Shortcut], code: &mut String) {
     let read = |path| fs::read_to_string(path).unwrap_or_else(|error| panic!("{path}: {error}"));
     let text = ["tables/effects.txt", "tables/effects_by_hand.txt"].map(read).concat();
     let rows = syntax::lines(&text).map(parse).collect();
-    let mut planner = Planner { index, rows, steps: Runs::default(), switches: Pool::default() };
+    let mut planner =
+        Planner { index, shortcuts, rows, steps: Runs::default(), switches: Pool::default() };
     planner.switches.add(Switch { mask: 0, value: 1, role: Role::Read });
     let mut plans = Pool::default();
     let plan_of: Vec<u16> =

@@ -32,6 +32,7 @@ use family::Family;
 use flow::Flow;
 use gpuobj_target::Processor;
 use layout::{Encoding, Form, LONGEST_MNEMONIC};
+use operand::{Register, RegisterFile, Special};
 use pool::{Pool, Runs};
 use rules::{Dialect, Label, syntax};
 use shapes::Shapes;
@@ -186,7 +187,9 @@ fn main() {
     array(&mut code, "SHORTCUTS", "Shortcut", "", &shortcuts);
     array(&mut code, "NAMES", "Name", "use crate::rules::List::*;", &source.names);
 
-    effects::lay_out(&index, &mut code);
+    array(&mut code, "RUNS", "Run", "use crate::Half::*;", &classes.runs);
+
+    effects::lay_out(&index, &shortcuts, &mut code);
 
     let out = env::var_os("OUT_DIR").expect("cargo sets OUT_DIR");
     let write = |name: &str, bytes: Vec<u8>| fs::write(Path::new(&out).join(name), bytes).unwrap();

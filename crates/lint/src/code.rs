@@ -40,6 +40,7 @@ impl Code {
         self.is_unnamed = function.routine().kind == RoutineKind::Unnamed;
         let mut profiler = table.profiler();
         let mut banks = VgprBanks::default();
+        let mut effects = gpuobj_isa::Effects::none();
         // Between s_set_gpr_idx_on and its end, the registers that a vector instruction names are only bases.
         let mut is_indexing = false;
         for inst in function.insts() {
@@ -48,7 +49,7 @@ impl Code {
                 self.ops.push(Op::default());
                 continue;
             };
-            let effects = instruction.effects(banks);
+            instruction.write_effects(banks, &mut effects);
             banks = banks.after(instruction);
             let first = self.accesses.len() as u32;
             if effects.is_indexed() || is_indexing {

@@ -62,6 +62,15 @@ pub struct Location<'a> {
     pub column: u32,
 }
 
+/// What [`Symbolizer::call_sites`] finds.
+#[doc(hidden)]
+#[derive(Default)]
+pub struct CallSites<'a> {
+    pub places: Vec<Location<'a>>,
+    /// For each instruction, where its calls are in `places`, innermost first.
+    pub chains: Vec<std::ops::Range<usize>>,
+}
+
 impl fmt::Display for Location<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.file, self.line)?;

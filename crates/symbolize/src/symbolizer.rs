@@ -11,7 +11,7 @@ use crate::dwarf::{DebugInfo, Slice};
 use crate::range_map::RangeMap;
 use crate::symbols::Symbols;
 use crate::variables::{Type, TypeId, Variable};
-use crate::{Error, Frame, LineRow, Location, Symbol};
+use crate::{CallSites, Error, Frame, LineRow, Location, Symbol};
 
 /// Location lists are large, and only variables need them.
 const LOCATION_SECTIONS: [SectionId; 2] = [SectionId::DebugLoc, SectionId::DebugLocLists];
@@ -136,15 +136,11 @@ impl Symbolizer {
         self.debug_info()?.with_dependent(|_, info| info.line_rows(addresses))
     }
 
-    /// Adds the places of the inlined calls that lead to an instruction, innermost first. They are
-    /// those of [`Symbolizer::frames`] after the first, which is slower as it finds names too.
+    /// The places of the inlined calls that lead to each of some instructions. They are those of
+    /// [`Symbolizer::frames`] after the first, which is slower as it finds names too.
     #[doc(hidden)]
-    pub fn add_call_sites<'a>(
-        &'a self,
-        address: u64,
-        sites: &mut Vec<Location<'a>>,
-    ) -> Result<(), Error> {
-        self.debug_info()?.with_dependent(|_, info| info.add_call_sites(address, sites))
+    pub fn call_sites(&self, addresses: &[u64]) -> Result<CallSites<'_>, Error> {
+        self.debug_info()?.with_dependent(|_, info| info.call_sites(addresses))
     }
 
     /// Fails if any unit's own entry is damaged, whichever addresses it describes.

@@ -23,7 +23,7 @@ use gpuobj_isa::{Access, Effects, Flow, Instruction, RegisterId, Value, VgprBank
 
 use super::masks::stem;
 use crate::cfg::EdgeKind;
-use crate::model::{BasicBlock, BlockId, Function};
+use crate::model::{BasicBlock, BlockId, Function, InstId};
 
 /// How many instructions are searched for the last write of a register, which keeps the time linear.
 const LOOK_BACK: usize = 128;
@@ -57,17 +57,34 @@ pub(super) fn routes(function: &Function, blocks: &[BlockId]) -> Vec<Route> {
     routes
 }
 
-/// A block's instructions from the last to the first. One whose writes are not all known is `None`.
-fn backwards<'f>(
-    function: &'f Function,
-    block: &BasicBlock,
-) -> impl Iterator<Item = Option<(Instruction, Effects)>> + use<'f> {
-    block.insts.iter().rev().map(|id| {
-        let instruction = function.inst(id).instruction?;
-        let effects = instruction.effects(VgprBanks::default());
+/// What a search for the last write of some registers finds.
+enum Search {
+    Found(Instruction),
+    /// No instruction writes them.
+    Untouched,
+    /// An instruction's writes are not all known, or the search has gone far enough.
+    Unknown,
+}
+
+/// Looks through instructions that are given from the last to the first.
+fn last_write(
+    function: &Function,
+    earlier: impl Iterator<Item = InstId>,
+    runs: &[Range<usize>],
+) -> Search {
+    let mut effects = Effects::none();
+    for (distance, id) in earlier.enumerate() {
+        let Some(instruction) = &function.inst(id).instruction else { return Search::Unknown };
+        instruction.write_effects(VgprBanks::default(), &mut effects);
         let is_call = matches!(instruction.flow(), Flow::Call | Flow::IndirectCall);
-        (!is_call && !effects.is_indexed()).then_some((instruction, effects))
-    })
+        if is_call || effects.is_indexed() || distance == LOOK_BACK {
+            return Search::Unknown;
+        }
+        if runs.iter().any(|run| writes(&effects, run)) {
+            return Search::Found(*instruction);
+        }
+    }
+    Search::Untouched
 }
 
 fn writes(effects: &Effects, registers: &Range<usize>) -> bool {
@@ -85,9 +102,11 @@ fn test(function: &Function, block: &BasicBlock) -> Option<Test> {
     if block.insts.len() > LOOK_BACK {
         return None;
     }
-    let mut earlier = backwards(function, block);
-    let is_taken_if_any = earlier.next()??.0.mnemonic() == "s_cbranch_vccnz";
-    let (and, effects) = last_write(&mut earlier, &[VCC, EXEC])?;
+    let mut earlier = block.insts.iter().rev();
+    let branch = function.inst(earlier.next()?).instruction?;
+    let is_taken_if_any = branch.mnemonic() == "s_cbranch_vccnz";
+    let Search::Found(and) = last_write(function, &mut earlier, &[VCC, EXEC]) else { return None };
+    let effects = and.effects(VgprBanks::default());
     let [result, mask, flag] = [0, 1, 2].map(|position| operand(&effects, position));
     let is_negated = match stem(&and) {
         "s_and" => false,
@@ -97,17 +116,10 @@ fn test(function: &Function, block: &BasicBlock) -> Option<Test> {
     let is_whole = u32::from(result?.count) * u32::BITS == function.wave_size().lanes();
     let is_of_lanes = result?.first == RegisterId::VCC_LO && mask?.first == RegisterId::EXEC_LO;
     let flag = flag?.indexes();
-    let is_from_before = earlier.all(|inst| inst.is_some_and(|(_, it)| !writes(&it, &flag)));
-    (is_whole && is_of_lanes && is_from_before)
+    let is_from_before =
+        || matches!(last_write(function, earlier, std::slice::from_ref(&flag)), Search::Untouched);
+    (is_whole && is_of_lanes && is_from_before())
         .then_some(Test { flag, is_taken_if_set: is_taken_if_any != is_negated })
-}
-
-fn last_write(
-    earlier: impl Iterator<Item = Option<(Instruction, Effects)>>,
-    runs: &[Range<usize>],
-) -> Option<(Instruction, Effects)> {
-    let mut known = earlier.take(LOOK_BACK).map_while(|inst| inst);
-    known.find(|(_, effects)| runs.iter().any(|run| writes(effects, run)))
 }
 
 /// Whether a flag is surely a constant with all bits set at a block's end.
@@ -117,10 +129,12 @@ fn is_set_after(function: &Function, block: BlockId, flag: &Range<usize>) -> boo
         _ => None,
     };
     let blocks = std::iter::successors(Some(block), only_predecessor);
-    let earlier = blocks.flat_map(|id| backwards(function, &function.blocks()[id]));
-    last_write(earlier, std::slice::from_ref(flag)).is_some_and(|(write, effects)| {
-        stem(&write) == "s_mov"
-            && operand(&effects, 0).is_some_and(|result| result.indexes() == *flag)
-            && write.operands().nth(1).is_some_and(|source| source.value == Value::Integer(-1))
-    })
+    let earlier = blocks.flat_map(|id| function.blocks()[id].insts.iter().rev());
+    let Search::Found(write) = last_write(function, earlier, std::slice::from_ref(flag)) else {
+        return false;
+    };
+    let effects = write.effects(VgprBanks::default());
+    stem(&write) == "s_mov"
+        && operand(&effects, 0).is_some_and(|result| result.indexes() == *flag)
+        && write.operands().nth(1).is_some_and(|source| source.value == Value::Integer(-1))
 }

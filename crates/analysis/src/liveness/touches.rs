@@ -3,7 +3,7 @@
 //! No register's life depends on another's, so each group is solved alone, and one that a function
 //! never names costs nothing.
 
-use gpuobj_isa::{Access, Family, Half, Instruction, RegisterId, Role, VgprBanks};
+use gpuobj_isa::{Access, Effects, Family, Half, Instruction, RegisterId, Role, VgprBanks};
 
 use super::calls::{self, Callees, Handover};
 use super::masks::Masks;
@@ -14,6 +14,8 @@ pub(super) type Bits = u64;
 
 const GROUP_SIZE: usize = 32;
 const GROUPS: usize = RegisterId::SCALAR.end.div_ceil(GROUP_SIZE);
+/// With those of the named registers, which are not followed.
+const ALL_GROUPS: usize = RegisterId::COUNT.div_ceil(GROUP_SIZE) + 1;
 const LOW_HALVES: Bits = 0x5555_5555_5555_5555;
 
 /// The bits of a group's first registers.
@@ -78,7 +80,78 @@ pub(super) struct Touches {
     pub handovers: Vec<Handover>,
     pub indexed: Vec<InstId>,
     pub guessed_calls: Vec<InstId>,
+    /// The room that a group's list starts with.
+    usual_length: usize,
 }
+
+/// What one instruction does to each group. Which operand is in which group is hard to predict, so
+/// this gathers them with no branch on that.
+struct Gathered {
+    /// What is read, killed and written.
+    bits: [[Bits; 3]; ALL_GROUPS],
+    /// A bit for each group that has any.
+    groups: u64,
+}
+
+impl Gathered {
+    #[inline(always)]
+    fn add(&mut self, access: &Access) {
+        let halves = match access.half {
+            None => Bits::MAX,
+            Some(Half::Low) => LOW_HALVES,
+            Some(Half::High) => !LOW_HALVES,
+        };
+        let roles = [access.is_read(), access.role == Role::Write, access.is_written()];
+        let mut registers = access.indexes();
+        loop {
+            let (group, place) = (registers.start / GROUP_SIZE, registers.start % GROUP_SIZE);
+            let bits = first(registers.len()) << (2 * place) & halves;
+            self.add_bits(group, roles.map(|has_role| bits * Bits::from(has_role)));
+            registers.start += GROUP_SIZE - place;
+            if registers.is_empty() {
+                return;
+            }
+        }
+    }
+
+    /// Adds an input of packed 32-bit arithmetic. It names a pair of registers, but `op_sel` may
+    /// take both values from one of them, and compilers then leave anything in the other.
+    fn add_packed(&mut self, instruction: &Instruction, access: &Access) {
+        let input = access.operand.unwrap_or(1).saturating_sub(1);
+        let picked = |name, default: i64| {
+            let modifier = instruction.modifiers().find(|modifier| modifier.name == name);
+            (modifier.map_or(default, |modifier| modifier.value) >> input & 1) as usize
+        };
+        let low = picked("op_sel", 0);
+        let high =
+            if instruction.mnemonic() == "v_pk_mov_b32" { low } else { picked("op_sel_hi", -1) };
+        for index in [low, high].map(|half| access.first.index() + half) {
+            if access.indexes().contains(&index) {
+                self.add_bits(index / GROUP_SIZE, [first(1) << (2 * (index % GROUP_SIZE)), 0, 0]);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn add_bits(&mut self, group: usize, bits: [Bits; 3]) {
+        let followed = FOLLOWED[group];
+        for (all, more) in self.bits[group].iter_mut().zip(bits) {
+            *all |= more & followed;
+        }
+        self.groups |= u64::from((bits[0] | bits[2]) & followed != 0) << group;
+    }
+}
+
+/// For each group, the bits of its numbered registers.
+const FOLLOWED: [Bits; ALL_GROUPS] = {
+    let mut followed = [0; ALL_GROUPS];
+    let mut group = 0;
+    while group < GROUPS {
+        followed[group] = first(RegisterId::SCALAR.end - group * GROUP_SIZE);
+        group += 1;
+    }
+    followed
+};
 
 fn has_pairs(instruction: &Instruction) -> bool {
     matches!(
@@ -95,25 +168,29 @@ impl Touches {
             handovers: Vec::new(),
             indexed: Vec::new(),
             guessed_calls: Vec::new(),
+            usual_length: function.all().len().min(1 << 11),
         };
+        let mut effects = Effects::none();
+        let mut gathered = Gathered { bits: [[0; 3]; ALL_GROUPS], groups: 0 };
         let mut calls = function.calls().iter().peekable();
         let mut banks = VgprBanks::default();
         for block in function.blocks() {
             for inst in function.insts_in(block.insts) {
                 let Some(instruction) = &inst.instruction else { continue };
-                let effects = instruction.effects(banks);
+                instruction.write_effects(banks, &mut effects);
                 banks = banks.after(instruction);
                 let mut writes_scalars = false;
                 let is_packed = instruction.family() == Family::Vop3p && has_pairs(instruction);
                 for access in effects.accesses() {
                     if is_packed && access.role == Role::Read && access.operand.is_some() {
-                        touches.add_packed(inst.id, instruction, access);
-                    } else if access.first.index() < RegisterId::SCALAR.end {
-                        touches.add(inst.id, access);
+                        gathered.add_packed(instruction, access);
+                    } else {
+                        gathered.add(access);
                     }
                     writes_scalars |=
                         access.is_written() & (access.first.index() >= RegisterId::SCALAR.start);
                 }
+                touches.take(inst.id, &mut gathered);
                 if writes_scalars {
                     masks.step(inst.id, instruction, &effects);
                 }
@@ -130,41 +207,17 @@ impl Touches {
         touches
     }
 
-    #[inline]
-    fn add(&mut self, inst: InstId, access: &Access) {
-        let halves = match access.half {
-            None => Bits::MAX,
-            Some(Half::Low) => LOW_HALVES,
-            Some(Half::High) => !LOW_HALVES,
-        };
-        let mut registers = access.indexes();
-        while !registers.is_empty() {
-            let place = registers.start % GROUP_SIZE;
-            let bits = first(registers.len()) << (2 * place) & halves;
-            let touch = self.at(Group(registers.start / GROUP_SIZE), inst);
-            touch.read |= if access.is_read() { bits } else { 0 };
-            touch.killed |= if access.role == Role::Write { bits } else { 0 };
-            touch.written |= if access.is_written() { bits } else { 0 };
-            registers.start += GROUP_SIZE - place;
-        }
-    }
-
-    /// Adds an input of packed 32-bit arithmetic. It names a pair of registers, but `op_sel` may
-    /// take both values from one of them, and compilers then leave anything in the other.
-    fn add_packed(&mut self, inst: InstId, instruction: &Instruction, access: &Access) {
-        let input = access.operand.unwrap_or(1).saturating_sub(1);
-        let picked = |name, default: i64| {
-            let modifier = instruction.modifiers().find(|modifier| modifier.name == name);
-            (modifier.map_or(default, |modifier| modifier.value) >> input & 1) as usize
-        };
-        let low = picked("op_sel", 0);
-        let high =
-            if instruction.mnemonic() == "v_pk_mov_b32" { low } else { picked("op_sel_hi", -1) };
-        for index in [low, high].map(|half| access.first.index() + half) {
-            if index < RegisterId::SCALAR.end && access.indexes().contains(&index) {
-                self.at(Group(index / GROUP_SIZE), inst).read |=
-                    first(1) << (2 * (index % GROUP_SIZE));
+    #[inline(always)]
+    fn take(&mut self, inst: InstId, gathered: &mut Gathered) {
+        while gathered.groups != 0 {
+            let group = gathered.groups.trailing_zeros() as usize;
+            gathered.groups &= gathered.groups - 1;
+            let [read, killed, written] = std::mem::take(&mut gathered.bits[group]);
+            let touches = &mut self.all[group];
+            if touches.capacity() == 0 {
+                touches.reserve(self.usual_length);
             }
+            touches.push(Touch { inst, is_call: false, read, killed, written });
         }
     }
 

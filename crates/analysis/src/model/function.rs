@@ -139,6 +139,11 @@ impl<'p> Function<'p> {
         Inst { id, address: self.address(id), bytes: &rest[..size], instruction }
     }
 
+    /// For each instruction, a number that only instructions with the same mnemonic share.
+    pub(crate) fn forms(&self) -> &[u16] {
+        &self.scan.forms
+    }
+
     /// Where an instruction starts.
     #[inline]
     pub fn address(&self, id: InstId) -> u64 {

@@ -57,6 +57,8 @@ pub(super) struct Transfer<'p> {
 pub(super) struct Scan<'p> {
     /// For each instruction the word that it starts at, and then the number of words.
     pub words: Vec<u32>,
+    /// For each instruction its [`Fields::form`](gpuobj_isa::Fields::form), or 0 if it is none.
+    pub forms: Vec<u16>,
     pub undecodable: Vec<InstId>,
     pub transfers: Vec<Transfer<'p>>,
     pub references: Vec<Reference<'p>>,
@@ -84,15 +86,21 @@ pub(crate) fn may_refer_outside(program: &Program, routine: &Routine) -> bool {
 impl<'p> Scan<'p> {
     pub fn new(program: &'p Program, routine: &Routine<'p>, decoder: Decoder) -> Self {
         let word_count = routine.bytes.len().div_ceil(WORD);
-        let mut scan = Self { words: Vec::with_capacity(word_count + 1), ..Self::default() };
+        let mut scan = Self {
+            words: Vec::with_capacity(word_count + 1),
+            forms: Vec::with_capacity(word_count),
+            ..Self::default()
+        };
         let mut tracker = Tracker::new(program);
         for next in decoder.iter(routine.bytes, routine.code.start) {
             let id = InstId::new(scan.words.len());
             scan.words.push(((next.address - routine.code.start) / WORD as u64) as u32);
             let Ok(instruction) = next.instruction else {
+                scan.forms.push(0);
                 scan.undecodable.push(id);
                 continue;
             };
+            scan.forms.push(instruction.fields().form() as u16);
             let is_sequential = instruction.flow() == Flow::Sequential;
             if is_sequential && !tracker.is_interested(&instruction) {
                 continue;

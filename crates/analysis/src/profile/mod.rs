@@ -104,11 +104,11 @@ impl Profile {
         let mut opcodes = Opcodes::new();
         let mut finder = spills::Finder::new(function, resources);
         let mut numbers = Vec::with_capacity(function.all().len());
-        for inst in function.insts() {
-            let number = opcodes.number(inst.instruction.as_ref());
+        for (id, &form) in function.all().iter().zip(function.forms()) {
+            let number = opcodes.number(form, || function.inst(id).instruction);
             numbers.push(number);
             if opcodes.may_spill[usize::from(number)] {
-                finder.consider(&inst);
+                finder.consider(&function.inst(id));
             }
         }
         let spills = finder.finish();
@@ -177,6 +177,8 @@ struct Opcodes {
     /// By where a mnemonic's text is, which is much faster to hash than the text. The decoder's
     /// tables hold each text once.
     numbers: HashMap<(usize, usize), u16>,
+    /// The latest forms, each with its number, so that few instructions have to be decoded.
+    recent: [Option<(u16, u16)>; 1 << 9],
 }
 
 impl Opcodes {
@@ -186,11 +188,22 @@ impl Opcodes {
             all: Vec::with_capacity(USUAL),
             may_spill: Vec::with_capacity(USUAL),
             numbers: HashMap::with_capacity(USUAL),
+            recent: [None; _],
         }
     }
 
     #[inline]
-    fn number(&mut self, instruction: Option<&Instruction>) -> u16 {
+    fn number(&mut self, form: u16, decode: impl FnOnce() -> Option<Instruction>) -> u16 {
+        let place = usize::from(form) % self.recent.len();
+        if let Some((_, number)) = self.recent[place].filter(|&(known, _)| known == form) {
+            return number;
+        }
+        let number = self.number_by_mnemonic(decode().as_ref());
+        self.recent[place] = Some((form, number));
+        number
+    }
+
+    fn number_by_mnemonic(&mut self, instruction: Option<&Instruction>) -> u16 {
         let mnemonic = instruction.map_or(UNDECODABLE, Instruction::mnemonic);
         let key = (mnemonic.as_ptr().addr(), mnemonic.len());
         if let Some(&number) = self.numbers.get(&key) {

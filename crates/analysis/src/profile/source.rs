@@ -17,9 +17,10 @@ pub struct SourceRange<'s> {
 }
 
 /// Code that comes from one place.
-struct Stretch {
-    /// Where a list has its own place, and then those of the inlined calls that lead to it.
-    places: Range<usize>,
+struct Stretch<'s> {
+    place: Location<'s>,
+    /// Where a list has the places of the inlined calls that lead to it, innermost first.
+    calls: Range<usize>,
     bytes: u64,
     /// Whether it ends in a branch back to the loop's head.
     closes_loop: bool,
@@ -37,11 +38,11 @@ pub fn loop_sources<'s>(
     }
     let rows = symbolizer.line_rows(function.routine().code.clone())?;
     let mut stretches = Vec::new();
-    let mut places = Vec::new();
+    let mut starts = Vec::new();
+    let mut counts = Vec::new();
     for each in function.loops() {
         let blocks = function.loop_blocks(each.id).iter().map(|&id| &function.blocks()[id]);
-        stretches.clear();
-        places.clear();
+        let before = stretches.len();
         for block in blocks.take_while(|block| block.innermost_loop == Some(each.id)) {
             let bounds = &block.addresses;
             let rows = &rows[rows.partition_point(|row| row.addresses.end <= bounds.start)..];
@@ -49,17 +50,24 @@ pub fn loop_sources<'s>(
             for row in rows.filter(|row| row.location.line != 0) {
                 let start = row.addresses.start.max(bounds.start);
                 let end = row.addresses.end.min(bounds.end);
-                let first = places.len();
-                places.push(row.location);
-                symbolizer.add_call_sites(start, &mut places)?;
+                starts.push(start);
                 stretches.push(Stretch {
-                    places: first..places.len(),
+                    place: row.location,
+                    calls: 0..0,
                     bytes: end - start,
                     closes_loop: end == bounds.end && is_latch(block, each),
                 });
             }
         }
-        sources[each.id] = common_lines(&mut stretches, &places);
+        counts.push(stretches.len() - before);
+    }
+    let sites = symbolizer.call_sites(&starts)?;
+    let mut stretches = stretches
+        .into_iter()
+        .zip(sites.chains)
+        .map(|(stretch, calls)| Stretch { calls, ..stretch });
+    for (source, count) in sources.iter_mut().zip(counts) {
+        *source = common_lines(stretches.by_ref().take(count).collect(), &sites.places);
     }
     // A loop whose own instructions have no line is where the loops inside it are.
     for each in function.loops().iter().rev() {
@@ -78,14 +86,15 @@ fn is_latch(block: &BasicBlock, of: &Loop) -> bool {
 }
 
 fn common_lines<'s>(
-    stretches: &mut Vec<Stretch>,
-    places: &[Location<'s>],
+    mut stretches: Vec<Stretch<'s>>,
+    sites: &[Location<'s>],
 ) -> Option<SourceRange<'s>> {
     // Each round looks at the outermost place that is left, and may then step into the call there.
-    let outermost = |stretch: &Stretch| places[stretch.places.end - 1];
+    let outermost = |s: &Stretch<'s>| sites[s.calls.clone()].last().copied().unwrap_or(s.place);
     loop {
-        let (place, _) = heaviest(stretches, outermost)?;
-        let is_in_call = |s: &Stretch| s.places.len() > 1 && outermost(s) == place;
+        let place = heaviest(&stretches, outermost, is_same_place)?;
+        let is_in_call =
+            |s: &Stretch<'s>| !s.calls.is_empty() && is_same_place(outermost(s), place);
         let all_bytes: u64 = stretches.iter().map(|stretch| stretch.bytes).sum();
         let call_bytes: u64 = stretches.iter().filter(|s| is_in_call(s)).map(|s| s.bytes).sum();
         let is_closed_here = stretches.iter().any(|s| s.closes_loop && !is_in_call(s));
@@ -93,22 +102,35 @@ fn common_lines<'s>(
             break;
         }
         stretches.retain(is_in_call);
-        stretches.iter_mut().for_each(|stretch| stretch.places.end -= 1);
+        stretches.iter_mut().for_each(|stretch| stretch.calls.end -= 1);
     }
-    let (file, _) = heaviest(stretches, |stretch| outermost(stretch).file)?;
-    let places = stretches.iter().map(outermost);
-    let lines =
-        places.filter(|place| place.file == file && place.line != 0).map(|place| place.line);
+    let file = heaviest(&stretches, |stretch| outermost(stretch).file, is_same_file)?;
+    let places = stretches.iter().map(outermost).filter(|place| is_same_file(place.file, file));
+    let lines = places.map(|place| place.line).filter(|&line| line != 0);
     Some(SourceRange { file, lines: lines.clone().min()?..=lines.max()? })
+}
+
+/// Paths are long, and equal ones are nearly always one string.
+fn is_same_file(one: &str, other: &str) -> bool {
+    std::ptr::eq(one, other) || one == other
+}
+
+fn is_same_place(one: Location, other: Location) -> bool {
+    (one.line, one.column) == (other.line, other.column) && is_same_file(one.file, other.file)
 }
 
 /// The key that more than half of the bytes have, if there is one, and otherwise some key
 /// (Boyer and Moore's vote).
-fn heaviest<K: PartialEq>(stretches: &[Stretch], key: impl Fn(&Stretch) -> K) -> Option<(K, u64)> {
+fn heaviest<'s, K: Copy>(
+    stretches: &[Stretch<'s>],
+    key: impl Fn(&Stretch<'s>) -> K,
+    is_same: impl Fn(K, K) -> bool,
+) -> Option<K> {
     let votes = stretches.iter().map(|stretch| (key(stretch), stretch.bytes));
-    votes.reduce(|(leader, lead), (key, bytes)| match leader == key {
+    let winner = votes.reduce(|(leader, lead), (key, bytes)| match is_same(leader, key) {
         true => (leader, lead + bytes),
         false if lead >= bytes => (leader, lead - bytes),
         false => (key, bytes - lead),
-    })
+    });
+    winner.map(|(key, _)| key)
 }

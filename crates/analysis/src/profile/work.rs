@@ -1,6 +1,6 @@
 //! What an instruction does, in the terms that a kernel is tuned in.
 
-use gpuobj_isa::{Flow, Instruction, Operation, Space, VgprBanks};
+use gpuobj_isa::{Flow, Instruction, Operation, Space};
 
 use crate::cfg::Unit;
 
@@ -57,7 +57,7 @@ impl Work {
             }
             Unit::Control if named("s_wait") => Self::Wait,
             Unit::Control | Unit::Invalid => Self::Other,
-            Unit::Vmem => match instruction.effects(VgprBanks::default()).memory() {
+            Unit::Vmem => match instruction.memory() {
                 Some(memory) if memory.space == Space::Scratch => Self::Scratch,
                 Some(memory) => match memory.operation {
                     Operation::Load | Operation::LoadToLds => Self::Load,

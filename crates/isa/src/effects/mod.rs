@@ -12,7 +12,7 @@ pub(crate) use plan::{Plan, Step, Switch};
 pub use register::RegisterId;
 
 use crate::rules::{Rule, Slot};
-use crate::tables::{FORMS, MsbEffect, PLAN_OF, PLANS, SLOTS, STEPS, SWITCHES};
+use crate::tables::{Check, FORMS, MsbEffect, PLAN_OF, PLANS, Run, SLOTS, STEPS, SWITCHES};
 use crate::{Half, Instruction, Register, RegisterFile, Value};
 
 /// The registers and the kind of memory that one instruction uses.
@@ -106,6 +106,14 @@ impl Effects {
     /// An image instruction has data, up to 13 addresses, a resource, a sampler and `exec`.
     const MOST: usize = 18;
 
+    /// Room for [`Instruction::write_effects`].
+    #[doc(hidden)]
+    pub fn none() -> Self {
+        const UNUSED: Access =
+            Access { first: RegisterId(0), count: 0, role: Role::Read, half: None, operand: None };
+        Self { accesses: [UNUSED; Self::MOST], count: 0, plan: &PLANS[0] }
+    }
+
     /// The registers that the operands name, in their order, and then the implicit ones.
     #[inline]
     pub fn accesses(&self) -> &[Access] {
@@ -157,7 +165,15 @@ impl Effects {
         self.count += 1;
     }
 
-    #[inline]
+    /// Adds a label's registers. Constants are common, so it has no branch on whether there are any.
+    #[inline(always)]
+    fn push_run(&mut self, Run { first, count, half }: Run, step: &Step) {
+        let (half, operand) = (half.or(step.half), Some(step.operand));
+        self.accesses[usize::from(self.count)] =
+            Access { first: RegisterId(first), count, role: step.role, half, operand };
+        self.count += u8::from(count != 0);
+    }
+
     fn push_operand(&mut self, value: Value, step: &Step, offset: u16, mask: u8) {
         let mut half = step.half;
         let (first, count) = match value {
@@ -175,13 +191,18 @@ impl Effects {
         self.push(Access { first, count, role: step.role, half, operand: Some(step.operand) });
     }
 
-    /// Adds the registers of a slot whose rule needs to see the other slots.
+    /// Adds the registers of a slot that has no label, or whose label doesn't tell them all.
     #[cold]
-    fn push_unusual(&mut self, instruction: &Instruction, step: &Step, offset: u16) {
+    fn push_by_rule(&mut self, instruction: &Instruction, step: &Step, banks: VgprBanks) {
         let slot = &SLOTS[usize::from(step.slot)];
+        let (offset, mask) = (banks.offset(slot), instruction.dialect.mask_dwords());
         let mut step = *step;
+        if let Rule::Register(class) = slot.rule {
+            let value = class.decode(slot.field.get(&instruction.words), instruction.dialect);
+            return self.push_operand(value.unwrap_or(Value::Off), &step, offset, mask);
+        }
         slot.operands(&instruction.context(0), |operand| {
-            self.push_operand(operand.value, &step, offset, instruction.dialect.mask_dwords());
+            self.push_operand(operand.value, &step, offset, mask);
             step.operand += u8::from(slot.rule == Rule::VectorAndVcc);
         });
     }
@@ -220,32 +241,42 @@ impl Instruction {
     /// What the instruction reads and writes. A call shows its own operands, and not the callee's.
     #[inline]
     pub fn effects(&self, banks: VgprBanks) -> Effects {
-        const UNUSED: Access =
-            Access { first: RegisterId(0), count: 0, role: Role::Read, half: None, operand: None };
+        let mut effects = Effects::none();
+        self.write_effects(banks, &mut effects);
+        effects
+    }
+
+    /// [`Instruction::effects`] for a loop over many instructions, which would spend much of its
+    /// time on copying the result.
+    #[doc(hidden)]
+    #[inline]
+    pub fn write_effects(&self, banks: VgprBanks, effects: &mut Effects) {
         let plan = self.plan();
-        let mask = self.dialect.mask_dwords();
-        let mut effects = Effects { accesses: [UNUSED; Effects::MOST], count: 0, plan };
+        (effects.count, effects.plan) = (0, plan);
         for step in &STEPS[plan.first_step.into()..][..plan.step_count.into()] {
-            let slot = &SLOTS[usize::from(step.slot)];
-            let Rule::Register(class) = slot.rule else {
-                effects.push_unusual(self, step, banks.offset(slot));
-                continue;
-            };
-            if let Some(value) = class.decode(slot.field.get(&self.words), self.dialect) {
-                effects.push_operand(value, step, banks.offset(slot), mask);
+            let check = step.check.as_ref().filter(|_| banks == VgprBanks::default());
+            match check.and_then(|check| self.config.code(check, &self.words).run()) {
+                Some(run) => effects.push_run(run, step),
+                None => effects.push_by_rule(self, step, banks),
             }
         }
         if plan.switch != 0 {
             let switch = &SWITCHES[usize::from(plan.switch)];
             if self.words.head() & switch.mask == switch.value
-                && effects.accesses[0].operand == Some(0)
+                && effects.accesses().first().is_some_and(|first| first.operand == Some(0))
             {
                 effects.accesses[0].role = switch.role;
             }
         }
         let m0 = if self.also_reads_m0(plan) { plan::M0 } else { 0 };
-        effects.push_implicit(plan.reads | m0, plan.writes, mask);
-        effects
+        effects.push_implicit(plan.reads | m0, plan.writes, self.dialect.mask_dwords());
+    }
+
+    /// [`Effects::memory`], without the work of finding the registers.
+    #[doc(hidden)]
+    #[inline]
+    pub fn memory(&self) -> Option<Memory> {
+        self.plan().memory
     }
 
     /// Whether `m0` is read on account of a modifier, or because it bounds LDS addresses before gfx9.

@@ -1,5 +1,6 @@
 //! What `tables/effects.txt` says of an opcode, as the build script lays it out for each form.
 
+use super::Check;
 use crate::operand::Half;
 use crate::rules::{Range, Rule, Slot};
 
@@ -116,6 +117,8 @@ pub struct Plan {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Step {
     pub slot: u16,
+    /// Where to look up its label, if it is an ordinary register operand.
+    pub check: Option<Check>,
     pub operand: u8,
     pub role: Role,
     pub half: Option<Half>,

@@ -1,5 +1,6 @@
 //! The records that the build script writes, by their `Debug` text, and the decoder reads.
 
+use crate::operand::Half;
 use crate::{Family, Flow};
 
 /// How many register operands are looked up and written with no loop.
@@ -93,6 +94,21 @@ pub struct Check {
     pub class: u8,
     pub mask: u16,
     pub top_weight: u16,
+}
+
+/// The registers that a label names.
+#[derive(Clone, Copy, Debug)]
+pub struct Run {
+    /// The index of the first one's `RegisterId`.
+    pub first: u16,
+    /// It is 0 for a constant.
+    pub count: u8,
+    pub half: Option<Half>,
+}
+
+impl Run {
+    /// The count of a label that stands for a lane mask of either width.
+    pub const BY_WAVE_SIZE: u8 = u8::MAX;
 }
 
 /// What an operand's code names: the index of its label, or one of the flags above that. The top byte

@@ -83,6 +83,13 @@ impl Candidate {
 }
 
 impl Code {
+    /// The registers that it names, unless the rules have to be asked.
+    #[inline(always)]
+    pub fn run(self) -> Option<Run> {
+        let run = RUNS[usize::from(self.0 as u16)];
+        (self.0 & Self::UNLABELLED.0 == 0 && run.count != Run::BY_WAVE_SIZE).then_some(run)
+    }
+
     /// Adds the name, a comma and a space.
     #[inline]
     pub fn write(self, text: &mut Text) {

@@ -49,7 +49,7 @@ impl Scope {
     }
 }
 
-struct ScopeTree {
+pub(super) struct ScopeTree {
     /// The root comes first.
     scopes: Vec<Scope>,
     innermost: RangeMap<usize>,
@@ -80,7 +80,12 @@ impl Functions {
     }
 
     pub fn at(&self, address: u64) -> Option<&Function> {
-        self.by_address.get(address).map(|index| &self.functions[index])
+        self.piece(address).map(|(_, function)| function)
+    }
+
+    /// The function at an address, with addresses around that one which are its too.
+    pub fn piece(&self, address: u64) -> Option<(Range<u64>, &Function)> {
+        self.by_address.piece(address).map(|(bounds, index)| (bounds, &self.functions[index]))
     }
 }
 
@@ -92,10 +97,13 @@ impl Function {
         address: u64,
         detail: Detail,
     ) -> Result<impl Iterator<Item = &Scope> + use<'_>> {
+        let tree = self.tree(unit, detail)?;
+        Ok(tree.outwards(tree.innermost(address)))
+    }
+
+    pub fn tree(&self, unit: UnitRef<'_, '_>, detail: Detail) -> Result<&ScopeTree> {
         let read = || ScopeTree::read(unit, Some(self.entry), detail);
-        let ScopeTree { scopes, innermost } = super::cached(&self.trees[detail as usize], read)?;
-        let indexes = std::iter::successors(innermost.get(address), |&index| scopes[index].parent);
-        Ok(indexes.map(|index| &scopes[index]))
+        super::cached(&self.trees[detail as usize], read)
     }
 }
 
@@ -105,6 +113,21 @@ pub(super) fn unit_scope(unit: UnitRef<'_, '_>) -> Result<Option<Scope>> {
 }
 
 impl ScopeTree {
+    pub fn len(&self) -> usize {
+        self.scopes.len()
+    }
+
+    /// The index of the innermost scope around an address.
+    pub fn innermost(&self, address: u64) -> Option<usize> {
+        self.innermost.get(address)
+    }
+
+    /// A scope, and then those around it.
+    pub fn outwards(&self, scope: Option<usize>) -> impl Iterator<Item = &Scope> {
+        let indexes = std::iter::successors(scope, |&index| self.scopes[index].parent);
+        indexes.map(|index| &self.scopes[index])
+    }
+
     /// Reads the scopes under a function's entry, or else under the unit's. It keeps its own stack,
     /// so that no depth of nesting can overflow the thread's.
     fn read(unit: UnitRef<'_, '_>, root: Option<UnitOffset>, detail: Detail) -> Result<Self> {

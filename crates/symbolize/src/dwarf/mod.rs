@@ -22,7 +22,7 @@ use self::functions::{Detail, Function, Functions, Scope};
 use self::lines::{Files, Lines, Place, narrow};
 use self::statics::Statics;
 use crate::range_map::RangeMap;
-use crate::{Error, Frame, LineRow, Location};
+use crate::{CallSites, Error, Frame, LineRow, Location};
 
 pub(crate) type Slice<'data> = gimli::EndianSlice<'data, gimli::LittleEndian>;
 type UnitRef<'unit, 'data> = gimli::UnitRef<'unit, Slice<'data>>;
@@ -129,20 +129,55 @@ impl<'data> DebugInfo<'data> {
         Ok((frames, start))
     }
 
-    pub fn add_call_sites<'a>(
+    pub fn call_sites(&self, addresses: &[u64]) -> Result<CallSites<'_>, Error> {
+        let mut sites = CallSites::default();
+        sites.chains.reserve(addresses.len());
+        let mut rest = addresses;
+        while let [first, ..] = *rest {
+            let count = match self.by_address.piece(first) {
+                Some((bounds, index)) => {
+                    let unit = &self.units[index];
+                    self.add_call_sites(unit, bounds, rest, &mut sites)
+                        .map_err(|f| unit.blame(f))?
+                }
+                None => self.check_whole().map(|()| 0)?,
+            };
+            sites.chains.extend((count == 0).then_some(0..0));
+            rest = &rest[count.max(1)..];
+        }
+        Ok(sites)
+    }
+
+    /// Takes the addresses at the start that are in one function, and says how many those are.
+    fn add_call_sites<'a>(
         &'a self,
-        address: u64,
-        sites: &mut Vec<Location<'a>>,
-    ) -> Result<(), Error> {
-        let Some(unit) = self.unit_at(address) else { return self.check_whole() };
-        let mut add = || -> Result<()> {
-            let Some(function) = unit.function_at(&self.dwarf, address)? else { return Ok(()) };
-            let scopes = function.scopes(unit.raw.unit_ref(&self.dwarf), address, Detail::Calls)?;
-            let calls = scopes.filter(|scope| scope.is_nested());
-            sites.extend(calls.filter_map(|call| self.locate(unit, call.call_site)));
-            Ok(())
-        };
-        add().map_err(|fault| unit.blame(fault))
+        unit: &'a Unit<'data>,
+        unit_bounds: Range<u64>,
+        addresses: &[u64],
+        sites: &mut CallSites<'a>,
+    ) -> Result<usize> {
+        let raw = unit.raw.unit_ref(&self.dwarf);
+        let functions = cached(&unit.functions, || Functions::read(raw))?;
+        let Some((bounds, function)) = functions.piece(addresses[0]) else { return Ok(0) };
+        let tree = function.tree(raw, Detail::Calls)?;
+        // Most instructions share their innermost scope with others.
+        let mut chains = vec![None; tree.len()];
+        let inside =
+            addresses.iter().take_while(|at| bounds.contains(at) && unit_bounds.contains(at));
+        let before = sites.chains.len();
+        for &address in inside {
+            let chain = tree.innermost(address).map_or(0..0, |scope| {
+                let add = || {
+                    let first = sites.places.len();
+                    let calls = tree.outwards(Some(scope)).filter(|scope| scope.is_nested());
+                    sites.places.extend(calls.filter_map(|call| self.locate(unit, call.call_site)));
+                    first..sites.places.len()
+                };
+                chains[scope].get_or_insert_with(add).clone()
+            });
+            sites.chains.push(chain);
+        }
+        Ok(sites.chains.len() - before)
     }
 
     pub fn line_rows(&self, addresses: Range<u64>) -> Result<Vec<LineRow<'_>>, Error> {

@@ -172,6 +172,9 @@ impl Model<'_> {
     /// The largest amount up to `used` whose `bound`, which never rises, gives more than `waves`.
     fn most_that_beats(&self, waves: u32, used: u32, bound: fn(&Self, u32) -> u32) -> Option<u32> {
         let is_enough = |amount| self.beats(bound(self, amount), waves);
+        if is_enough(used) {
+            return Some(used);
+        }
         let mut low = 0;
         let mut high = used;
         while low < high {
