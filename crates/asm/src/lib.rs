@@ -115,9 +115,12 @@ fn write_sections(plan: &Plan, out: &mut dyn Write) -> std::io::Result<()> {
     // Each assembler has learnt the forms that it has seen, so they are used again.
     let idle = Mutex::new(Vec::new());
     let idle = || idle.lock().unwrap_or_else(PoisonError::into_inner);
+    // So are the buffers, since new memory costs more than filling it does.
+    let spare = Mutex::new(Vec::new());
+    let spare = || spare.lock().unwrap_or_else(PoisonError::into_inner);
     let write_batch = |batch: &[(&Part, bool)]| {
         let mut assembler = idle().pop().unwrap_or_else(|| Assembler::new(plan.object.dialect));
-        let mut text = Vec::with_capacity(1 << 18);
+        let mut text = spare().pop().unwrap_or_else(|| Vec::with_capacity(1 << 18));
         let mut writer = Writer::new(plan, &mut assembler, &mut text);
         for &(part, opens_section) in batch {
             if opens_section {
@@ -130,5 +133,10 @@ fn write_sections(plan: &Plan, out: &mut dyn Write) -> std::io::Result<()> {
     };
     let batches =
         plan::batches(&parts, |(part, _)| plan::size(&plan.object.pieces[part.pieces.clone()]));
-    parallel::for_each(batches, write_batch, |text| out.write_all(&text))
+    parallel::for_each(batches, write_batch, |mut text| {
+        out.write_all(&text)?;
+        text.clear();
+        spare().push(text);
+        Ok(())
+    })
 }

@@ -24,6 +24,7 @@ pub(crate) fn write(
         }
         let metadata = Metadata::from_msgpack(note.data)?;
         let start = out.len();
+        out.reserve(2 * note.data.len());
         out.extend_from_slice(b"\n\t.amdgpu_metadata\n---\n");
         let mut yaml = Yaml { out, descriptors, is_exact: is_accepted(metadata.root()) };
         yaml.block(metadata.root(), 0);

@@ -35,7 +35,7 @@ impl<'a> Fields<'a> {
     }
 
     /// What the slots' rules need to know.
-    #[inline]
+    #[inline(always)]
     pub fn context(self) -> Context<'a> {
         self.0.context(0)
     }

@@ -42,7 +42,14 @@ impl Formatter {
     #[inline]
     pub fn append(&mut self, instruction: &Instruction, out: &mut Vec<u8>) {
         let len = write(instruction, &mut self.msb, &mut self.buffer);
-        out.extend_from_slice(&self.buffer[..len]);
+        // Copying a fixed length, which nearly all texts fit into, takes no call and no branch.
+        const USUAL: usize = 64;
+        let end = out.len() + len;
+        out.extend_from_slice(&self.buffer[..USUAL]);
+        if len > USUAL {
+            out.extend_from_slice(&self.buffer[USUAL..len]);
+        }
+        out.truncate(end);
     }
 
     /// Writes the instruction's text at the start of `out` and returns its length. The bytes after

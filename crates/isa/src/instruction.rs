@@ -94,7 +94,7 @@ impl Instruction {
         self.branch_target(address).filter(|_| is_first())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn context(&self, msb: u8) -> Context<'_> {
         Context {
             words: &self.words,

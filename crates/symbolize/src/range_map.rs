@@ -10,12 +10,18 @@ pub(crate) struct RangeMap<T> {
 }
 
 impl<T: Copy> RangeMap<T> {
-    pub fn new(mut ranges: Vec<(Range<u64>, T)>) -> Self {
-        ranges.sort_by_key(|(range, _)| range.start);
+    pub fn new(ranges: Vec<(Range<u64>, T)>) -> Self {
+        // Plain numbers are sorted far faster than records.
+        let key = |(index, (range, _)): (usize, &(Range<u64>, T))| {
+            u128::from(range.start) << u64::BITS | index as u128
+        };
+        let mut order = Vec::from_iter(ranges.iter().enumerate().map(key));
+        order.sort_unstable();
+        let sorted = order.into_iter().map(|key| ranges[key as u64 as usize].clone());
         let mut pieces = Vec::with_capacity(ranges.len());
         let mut open: Vec<(u64, T)> = Vec::new();
         let mut at = 0;
-        for next in ranges.into_iter().map(Some).chain([None]) {
+        for next in sorted.map(Some).chain([None]) {
             let stop = next.as_ref().map_or(u64::MAX, |(range, _)| range.start);
             while let Some(&(end, value)) = open.last().filter(|_| at < stop) {
                 if at < end {

@@ -58,14 +58,19 @@ impl Assembler {
         self.decoder.decode(&plain).is_ok_and(|instruction| self.reproduces(&instruction, &plain))
     }
 
-    #[inline]
+    #[inline(always)]
     fn form(&mut self, instruction: &Instruction) -> &Form {
         let number = instruction.fields().form();
         if self.positions.get(number).is_none_or(|&position| position == 0) {
-            self.forms.push(Form::of(instruction));
-            self.positions.resize(self.positions.len().max(number + 1), 0);
-            self.positions[number] = self.forms.len() as u16;
+            self.add_form(instruction, number);
         }
         &self.forms[usize::from(self.positions[number]) - 1]
+    }
+
+    #[cold]
+    fn add_form(&mut self, instruction: &Instruction, number: usize) {
+        self.forms.push(Form::of(instruction));
+        self.positions.resize(self.positions.len().max(number + 1), 0);
+        self.positions[number] = self.forms.len() as u16;
     }
 }

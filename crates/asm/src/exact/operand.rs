@@ -1,5 +1,8 @@
 //! The registers and constants that the assembler takes for an operand.
 
+use std::cell::Cell;
+use std::ops::Range;
+
 use gpuobj_isa::rules::{Bank, Class, Context, Dialect, LITERAL, LITERAL64, Number, Rule, Slot};
 use gpuobj_isa::{Family, Instruction, Register, RegisterFile, Special, Value};
 use gpuobj_target::Generation::{Gfx7, Gfx9, Gfx10, Gfx11, Gfx12};
@@ -22,6 +25,8 @@ const ANY: Kinds = Kinds::MAX;
 
 /// In the general code, VGPRs start here.
 const FIRST_VECTOR: u32 = 256;
+/// The codes of the inline constants from -16 to 64.
+const INTEGERS: Range<u32> = 128..209;
 const LITERAL_CODE: u8 = 255;
 
 pub(super) struct Operand {
@@ -34,8 +39,26 @@ pub(super) struct Operand {
     /// The VGPR and the AGPR after the last that it may name.
     vector_end: u32,
     accumulator_end: u32,
-    /// Whether each value of its field names a VGPR that the assembler takes.
-    is_free: bool,
+    /// Two runs of its field's values that the assembler takes whatever the other operands are.
+    /// Most operands have one of them, and need no closer look.
+    free: [Range<u32>; 2],
+    /// What has been found for the values that name scalar registers.
+    known: [Cell<Option<Verdict>>; 128],
+}
+
+/// What the assembler makes of one operand, whatever the others are.
+#[derive(Clone, Copy)]
+enum Verdict {
+    Refused,
+    Taken,
+    /// It is taken if the [`Bus`] has room for this code.
+    OnBus(u8),
+}
+
+impl Verdict {
+    fn taken_if(is_taken: bool) -> Self {
+        if is_taken { Self::Taken } else { Self::Refused }
+    }
 }
 
 /// The distinct scalar values that a vector instruction has read so far, of the few that it may.
@@ -98,11 +121,19 @@ impl Operand {
         let accumulator_end = if has_accumulators { FIRST_VECTOR } else { 0 };
         let vector_end =
             if has_low_registers(instruction, class) { FIRST_VECTOR / 2 } else { FIRST_VECTOR };
-        let is_any_vector = class.bank == Bank::Vector
-            && class.dwords == 1
-            && vector_end == FIRST_VECTOR
-            && (has_accumulators || slot.field.width() <= 8);
-        let is_free = class.bank == Bank::Off || is_any_vector;
+        let is_aligned = class.dwords == 1 || class.dwords > 1 && !dialect.aligned_tuples;
+        let vectors = if is_aligned { vector_end + 1 - u32::from(class.dwords) } else { 0 };
+        let is_general = class.bank == Bank::Source && slot.field.width() >= 8;
+        let is_number = !matches!(class.number, Number::Code | Number::Code16);
+        let free = [
+            match class.bank {
+                Bank::Off => 0..u32::MAX,
+                Bank::Vector if kinds & VECTOR != 0 || slot.field.width() <= 8 => 0..vectors,
+                Bank::Source if kinds & VECTOR != 0 => FIRST_VECTOR..FIRST_VECTOR + vectors,
+                _ => 0..0,
+            },
+            if is_general && is_number && kinds & INLINE != 0 { INTEGERS } else { 0..0 },
+        ];
         let is_source = !is_scalar_result;
         let is_accumulator = position == 3 && instruction.mnemonic().starts_with("v_mfma");
         Some(Self {
@@ -113,7 +144,8 @@ impl Operand {
             is_accumulator,
             vector_end,
             accumulator_end,
-            is_free,
+            free,
+            known: [const { Cell::new(None) }; _],
         })
     }
 
@@ -129,12 +161,27 @@ impl Operand {
     /// Whether the assembler takes the operand's text, and gives it the same code.
     #[inline]
     pub fn is_written(&self, context: &Context, bus: &mut Bus) -> bool {
-        if self.is_free {
+        let code = self.slot.field.get(context.words);
+        if self.free[0].contains(&code) | self.free[1].contains(&code) {
             return true;
         }
+        let known = self.known.get(code as usize).and_then(Cell::get);
+        match known.unwrap_or_else(|| self.judge(code, context)) {
+            Verdict::Refused => false,
+            Verdict::Taken => true,
+            Verdict::OnBus(code) => bus.read(code, self.count(context.dialect)),
+        }
+    }
+
+    fn count(&self, dialect: Dialect) -> u8 {
+        if self.is_lane_mask() { dialect.mask_dwords() } else { self.class.dwords }
+    }
+
+    #[inline(never)]
+    fn judge(&self, code: u32, context: &Context) -> Verdict {
         let dialect = context.dialect;
-        let code = self.slot.field.get(context.words);
-        match self.class.decode(code, dialect) {
+        let value = self.class.decode(code, dialect);
+        let verdict = match value {
             Some(Value::Register(register)) if is_vector(register) => {
                 let is_aligned =
                     register.count == 1 || register.index % 2 == 0 || !dialect.aligned_tuples;
@@ -144,14 +191,21 @@ impl Operand {
                     RegisterFile::Vector => self.vector_end,
                     _ => self.accumulator_end,
                 };
-                is_chosen && is_aligned && end <= limit && !self.class.is_undefined(code)
+                let exists = end <= limit && !self.class.is_undefined(code);
+                Verdict::taken_if(is_chosen && is_aligned && exists)
             }
-            Some(value) => self.is_scalar_written(value, code, context, bus),
-            None => false,
+            Some(value) => self.judge_scalar(value, code, context),
+            None => Verdict::Refused,
+        };
+        if let (Some(known), Some(Value::Register(_) | Value::Special(_))) =
+            (self.known.get(code as usize), value)
+        {
+            known.set(Some(verdict));
         }
+        verdict
     }
 
-    fn is_scalar_written(&self, value: Value, code: u32, context: &Context, bus: &mut Bus) -> bool {
+    fn judge_scalar(&self, value: Value, code: u32, context: &Context) -> Verdict {
         const VCC: u32 = 106;
         const SDWA_EXPLICIT: u32 = 1 << 7;
         let (dialect, number) = (context.dialect, self.class.number);
@@ -160,30 +214,35 @@ impl Operand {
             Bank::Quad => code << 2,
             Bank::Sdwa => code % FIRST_VECTOR,
             Bank::Vcc => VCC,
-            Bank::M0 => return true,
+            Bank::M0 => return Verdict::Taken,
             Bank::SdwaResult if code == 0 => VCC,
             Bank::SdwaResult if code < SDWA_EXPLICIT || code == SDWA_EXPLICIT | VCC => {
-                return false;
+                return Verdict::Refused;
             }
             Bank::SdwaResult => code - SDWA_EXPLICIT,
             _ if self.is_accumulator => code % (2 * FIRST_VECTOR),
             _ => code,
         };
         // The bit that chooses an AGPR or a half means nothing here.
-        let Ok(code) = u8::try_from(code) else { return false };
-        let count = if self.is_lane_mask() { dialect.mask_dwords() } else { self.class.dwords };
+        let Ok(code) = u8::try_from(code) else { return Verdict::Refused };
+        let count = self.count(dialect);
         let is_decorated = || self.slot.decorations(context.words).contains(&true);
         let kind = match value {
             Value::Register(register) if is_whole_tuple(register, code, dialect) => SCALAR,
             Value::Special(special) => special_kind(special, count, dialect),
             LITERAL if is_literal_written(number, context.literal, is_decorated(), dialect) => LONG,
             LITERAL64 if is_literal64_written(number, context.literal, dialect) => LONG64,
-            Value::Float(_) if matches!(number, Number::I16 | Number::Raw32) => return false,
+            Value::Float(_) if matches!(number, Number::I16 | Number::Raw32) => {
+                return Verdict::Refused;
+            }
             Value::Integer(_) | Value::Float(_) => INLINE,
-            _ => return false,
+            _ => return Verdict::Refused,
         };
         let takes_bus = self.is_source && kind & (INLINE | NULL) == 0;
-        self.kinds & kind != 0 && (!takes_bus || bus.read(code, count))
+        match self.kinds & kind != 0 {
+            true if takes_bus => Verdict::OnBus(code),
+            is_taken => Verdict::taken_if(is_taken),
+        }
     }
 }
 

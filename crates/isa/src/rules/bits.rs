@@ -105,11 +105,12 @@ impl Field {
         self.0.into_iter().filter(|range| range.width != 0)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, words: &Words) -> u32 {
-        if self.0[1].width == 0 {
-            return self.0[0].get(words);
-        }
+        if self.0[1].width == 0 { self.0[0].get(words) } else { self.gather(words) }
+    }
+
+    fn gather(&self, words: &Words) -> u32 {
         self.0.iter().rev().fold(0, |value, range| value << range.width | range.get(words))
     }
 

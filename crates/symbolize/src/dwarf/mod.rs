@@ -11,10 +11,11 @@ pub(crate) mod types;
 pub(crate) mod variables;
 
 use std::borrow::Cow;
-use std::collections::hash_map::{self, HashMap};
+use std::collections::hash_map;
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
+use foldhash::HashMap;
 use gimli::UnitOffset;
 
 use self::entry::Entry;
@@ -64,8 +65,11 @@ struct Unit<'data> {
     functions: OnceLock<Result<Functions>>,
     statics: OnceLock<Result<Statics>>,
     own_scope: OnceLock<Result<Option<Scope>>>,
-    names: Mutex<HashMap<UnitOffset, Option<Cow<'data, str>>>>,
+    names: Mutex<Names<'data>>,
 }
+
+/// The names of the functions that frames have had, by their entries.
+type Names<'data> = HashMap<UnitOffset, Option<Cow<'data, str>>>;
 
 impl<'data> DebugInfo<'data> {
     pub fn new(mut dwarf: gimli::Dwarf<Slice<'data>>) -> Self {
@@ -116,8 +120,11 @@ impl<'data> DebugInfo<'data> {
         let mut frames = Vec::with_capacity(8);
         let mut add_scopes = || -> Result<_> {
             let Some(function) = unit.function_at(&self.dwarf, address)? else { return Ok(None) };
-            for scope in function.scopes(unit.raw.unit_ref(&self.dwarf), address, Detail::Calls)? {
-                frames.push(Frame { function: self.name(unit, scope.origin)?, location });
+            let scopes = function.scopes(unit.raw.unit_ref(&self.dwarf), address, Detail::Calls)?;
+            let mut names = unit.names.lock().unwrap_or_else(PoisonError::into_inner);
+            for scope in scopes {
+                let function = self.name(unit, scope.origin, &mut names)?;
+                frames.push(Frame { function, location });
                 location = self.locate(unit, scope.call_site);
             }
             Ok(Some(function.start))
@@ -223,8 +230,12 @@ impl<'data> DebugInfo<'data> {
     }
 
     /// A function's mangled name, or else its plain one.
-    fn name(&self, unit: &Unit<'data>, offset: UnitOffset) -> Result<Option<Cow<'data, str>>> {
-        let mut names = unit.names.lock().unwrap_or_else(PoisonError::into_inner);
+    fn name(
+        &self,
+        unit: &Unit<'data>,
+        offset: UnitOffset,
+        names: &mut Names<'data>,
+    ) -> Result<Option<Cow<'data, str>>> {
         Ok(match names.entry(offset) {
             hash_map::Entry::Occupied(known) => known.get().clone(),
             hash_map::Entry::Vacant(slot) => {
