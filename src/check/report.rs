@@ -140,7 +140,7 @@ fn summary(parts: usize, failed: usize, foreign: usize) -> String {
     let judged = format!("{} of {parts} files and sets of files run", parts - failed);
     match foreign {
         0 => judged,
-        1 => format!("{judged}; 1 file is for another vendor"),
-        _ => format!("{judged}; {foreign} files are for other vendors"),
+        1 => format!("{judged}; 1 file names no GPU of this vendor"),
+        _ => format!("{judged}; {foreign} files name no GPU of this vendor"),
     }
 }

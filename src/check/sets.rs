@@ -41,14 +41,13 @@ pub fn find<'a>(files: &[&'a File]) -> Vec<Set<'a>> {
     // A folder for each GPU may have any name, and then shows by having the same files as the next.
     let mut sets = Vec::new();
     let mut by_name = BTreeMap::<_, Vec<_>>::new();
-    for (folder, alternatives) in by_folder(files) {
+    for (Fork { folder, .. }, alternatives) in by_fork(files) {
         if has_choice(&alternatives) {
             sets.push(Set { folder, files: alternatives });
             continue;
         }
         for alternative in alternatives {
-            let file = files[alternative.index];
-            let name = split_last(file.member.as_ref().unwrap_or(&file.name)).1;
+            let name = own_name(files[alternative.index]);
             by_name.entry((folder.parent(), name)).or_default().push(alternative);
         }
     }
@@ -57,25 +56,38 @@ pub fn find<'a>(files: &[&'a File]) -> Vec<Set<'a>> {
     sets
 }
 
-/// The files that could be alternatives, by the folder in which the others would be.
-fn by_folder<'a>(files: &[&'a File]) -> BTreeMap<Folder<'a>, Vec<Alternative<'a>>> {
+/// Where alternatives part.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Fork<'a> {
+    folder: Folder<'a>,
+    /// What their names have before the GPU's. Libraries, folders and packages that differ in it
+    /// are different things. Code objects need not agree, since Tensile's don't.
+    stem: Option<&'a str>,
+}
+
+/// The files that could be alternatives, by the place where the others would be.
+fn by_fork<'a>(files: &[&'a File]) -> BTreeMap<Fork<'a>, Vec<Alternative<'a>>> {
     let mut branches = BTreeMap::<_, BTreeSet<_>>::new();
-    for (folder, branch) in files.iter().flat_map(|file| gpu_branches(file)) {
-        branches.entry(folder).or_default().insert(branch);
+    for (fork, branch) in files.iter().flat_map(|file| gpu_branches(file)) {
+        branches.entry(fork).or_default().insert(branch);
     }
-    let mut by_folder = BTreeMap::<_, Vec<_>>::new();
+    let mut by_fork = BTreeMap::<_, Vec<_>>::new();
     for (index, file) in files.iter().enumerate() {
-        let fork = gpu_branches(file).find(|(folder, _)| branches[folder].len() > 1);
-        let (folder, branch) = match fork {
-            Some((folder, branch)) => (folder, Some(branch)),
+        let (fork, branch) = match gpu_branches(file).find(|(fork, _)| branches[fork].len() > 1) {
+            Some((fork, branch)) => (fork, Some(branch)),
             None if is_for_one_gpu(file) => {
-                (Folder { file: &file.name, member: file.member.as_deref() }.parent(), None)
+                let folder = Folder { file: &file.name, member: file.member.as_deref() }.parent();
+                (Fork { folder, stem: None }, None)
             }
             None => continue,
         };
-        by_folder.entry(folder).or_default().push(Alternative { index, branch });
+        by_fork.entry(fork).or_default().push(Alternative { index, branch });
     }
-    by_folder
+    by_fork
+}
+
+fn own_name(file: &File) -> &str {
+    split_last(file.member.as_ref().unwrap_or(&file.name)).1
 }
 
 /// Whether it is a file that some program opens if it has that GPU, and no host binary.
@@ -84,8 +96,8 @@ fn is_for_one_gpu(file: &File) -> bool {
     !file.is_host_binary() && (is_archive || file.processors().len() == 1)
 }
 
-/// The names on the way to a file that have a GPU's in them, outermost first, each with its folder.
-fn gpu_branches(file: &File) -> impl Iterator<Item = (Folder<'_>, &str)> {
+/// The names on the way to a file that have a GPU's in them, outermost first.
+fn gpu_branches(file: &File) -> impl Iterator<Item = (Fork<'_>, &str)> {
     // The part of a path that the user gave says nothing of what is in it.
     let given = names_in(file.whole.as_ref().unwrap_or(&file.name).trim_end_matches(is_separator));
     let on_disk = names_in(&file.name).skip(given.count());
@@ -93,7 +105,11 @@ fn gpu_branches(file: &File) -> impl Iterator<Item = (Folder<'_>, &str)> {
     let in_package = file.member.iter().flat_map(|member| names_in(member));
     let in_package =
         in_package.map(|(member, name)| (Folder { file: &file.name, member: Some(member) }, name));
-    on_disk.chain(in_package).filter(|(_, name)| names_gpu(name))
+    on_disk.chain(in_package).filter_map(|(folder, name)| {
+        let is_code_object = std::ptr::eq(name, own_name(file)) && !file.is_host_binary();
+        let stem = before_gpu(name)?;
+        Some((Fork { folder, stem: (!is_code_object).then_some(stem) }, name))
+    })
 }
 
 /// Each name of a path, after the folder that it is in.
@@ -102,13 +118,14 @@ fn names_in(path: &str) -> impl Iterator<Item = (&str, &str)> {
     ends.map(|end| split_last(&path[..end]))
 }
 
-/// Such as `amd-gfx942` or `gemm_sm90.cubin`.
-fn names_gpu(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    let has_number_after = |prefix: &str| {
-        name.split(prefix).skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+/// What precedes the GPU in a name such as `amd-gfx942` or `gemm_sm90.cubin`, if it has one.
+fn before_gpu(name: &str) -> Option<&str> {
+    let lower = name.to_ascii_lowercase();
+    let marks = ["gfx", "sm_", "_sm"].into_iter().flat_map(|mark| lower.match_indices(mark));
+    let has_number = |&(at, mark): &(usize, &str)| {
+        lower[at + mark.len()..].starts_with(|c: char| c.is_ascii_digit())
     };
-    ["gfx", "sm_", "_sm"].into_iter().any(has_number_after)
+    marks.filter(has_number).map(|(at, _)| &name[..at]).min()
 }
 
 /// A path's folder and its last name.

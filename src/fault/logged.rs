@@ -106,7 +106,7 @@ impl<'a> LoggedWaves<'a> {
             self.reporter.warn(format_args!(
                 "{uri}: {why}; lines and culprits come from the log's own excerpt, and there is no call \
                  stack. Give the program or library after the log, or the files that the debug agent's \
-                 --save-code-objects writes"
+                 --save-code-objects writes. A folder is searched only for the URI's name"
             ));
         }
         *self.by_uri.entry(uri.to_owned()).or_insert(code.ok())

@@ -18,9 +18,13 @@ pub struct FileId(std::path::PathBuf);
 impl FileId {
     #[cfg(unix)]
     pub fn of(path: &Path) -> Option<Self> {
+        Self::with(path.metadata().ok()?)
+    }
+
+    #[cfg(unix)]
+    fn with(metadata: std::fs::Metadata) -> Option<Self> {
         use std::os::unix::fs::MetadataExt;
-        let metadata = path.metadata().ok().filter(|metadata| metadata.is_file())?;
-        Some(Self { device: metadata.dev(), inode: metadata.ino() })
+        metadata.is_file().then(|| Self { device: metadata.dev(), inode: metadata.ino() })
     }
 
     #[cfg(not(unix))]
@@ -29,7 +33,15 @@ impl FileId {
     }
 
     /// The file that standard output is redirected to.
+    #[cfg(unix)]
     pub fn of_stdout() -> Option<Self> {
-        Self::of("/dev/stdout".as_ref())
+        use std::os::fd::AsFd;
+        let stdout = std::fs::File::from(std::io::stdout().as_fd().try_clone_to_owned().ok()?);
+        Self::with(stdout.metadata().ok()?)
+    }
+
+    #[cfg(not(unix))]
+    pub fn of_stdout() -> Option<Self> {
+        None
     }
 }

@@ -80,7 +80,7 @@ impl Input {
         let mut items = Vec::new();
         for entry in entries {
             let entry = self.reporter().tolerate(entry.map_err(|error| source.error(error)))?;
-            let device = entry.filter(|entry| !entry.is_host());
+            let device = entry.filter(|entry| !entry.is_host()).map(with_target);
             items.extend(device.map(|entry| Item {
                 file: source.name.clone(),
                 entry,
@@ -177,4 +177,15 @@ pub(crate) fn gather<R>(rows: &mut Vec<R>) -> impl FnMut(&Item, Vec<R>) -> Resul
         rows.extend(more);
         Ok(())
     }
+}
+
+/// Bitcode on its own has its target in its functions' attributes, which only the compiler's crate reads.
+fn with_target(mut entry: Entry) -> Entry {
+    if entry.target().is_none()
+        && entry.format() == Format::Bitcode
+        && let Some(target) = gpuobj_compile::bitcode::target(entry.data())
+    {
+        entry.default_target(&target.to_string());
+    }
+    entry
 }

@@ -2,7 +2,9 @@
 //! `lds_too_large`.
 
 use gpuobj_lint::Rule;
-use gpuobj_object::{Descriptor, Kernel, Resources};
+use std::collections::HashSet;
+
+use gpuobj_object::{CodeObject, Descriptor, Kernel, Resources};
 use gpuobj_target::{Advice, Obstacle, Processor, Usage};
 
 use super::Effect::{self, Doubtful, Stops, Wrong};
@@ -29,8 +31,16 @@ pub fn check(
             "there is no metadata for its kernels, so HIP and OpenCL won't load it: add an .amdgpu_metadata block",
         ));
     }
+    let exported = exported_addresses(object)?;
     for kernel in kernels {
         let mut own = Vec::new();
+        if let Some((exported, address)) = exported.as_ref().zip(kernel.descriptor_address)
+            && is_described(&kernel.resources)
+            && !exported.contains(&address)
+        {
+            let cause = "the descriptor that its metadata names is local, so the loader won't find it: make the kernel .globl";
+            own.push(Fault::new(Rule::DescriptorMismatch, Stops, cause.to_owned()));
+        }
         match object.descriptor(kernel)? {
             Some(descriptor) if is_described(&kernel.resources) => {
                 own.extend(contradictions(&kernel.resources, &descriptor));
@@ -52,6 +62,14 @@ pub fn check(
         faults.extend(own.into_iter().map(|fault| fault.in_kernel(&kernel.name)));
     }
     Ok(faults)
+}
+
+/// Where the symbols are that the loader sees, once the object is linked.
+fn exported_addresses(object: &dyn CodeObject) -> Result<Option<HashSet<u64>>> {
+    if object.elf().section(".dynsym").is_none() {
+        return Ok(None);
+    }
+    Ok(Some(object.elf().dynamic_symbols()?.iter().map(|symbol| symbol.address).collect()))
 }
 
 /// Only the metadata gives these, and it must give them.

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use gpuobj_object::{Audience, Container};
-use gpuobj_package::{Member, Replacement, Wheel};
+use gpuobj_object::{Audience, Container, Format};
+use gpuobj_package::{Member, Members, Replacement, Wheel};
 use gpuobj_target::TargetId;
 
 use super::Row;
@@ -58,9 +58,21 @@ struct Pruner<'a> {
 impl Pruner<'_> {
     fn member(&mut self, member: &Member) -> Result<Option<Replacement>> {
         let in_member = |error: Error| error.within(format_args!("member {}", member.path));
+        if let Some(inner) = Members::of(member.container.data()) {
+            let mut has_amd_code = false;
+            for inner in inner {
+                // What can't be read may have some.
+                let kept = inner.map_err(Error::from).and_then(|inner| self.keep(&inner.container));
+                has_amd_code |= kept.unwrap_or(true);
+            }
+            let cause = Error::new(ErrorKind::Unsupported, "it is a package within the wheel");
+            self.left_whole.extend(has_amd_code.then(|| in_member(cause)));
+            return Ok(None);
+        }
         match gpuobj_prune::prune(&member.container, self.gpus) {
             Ok(pruned) => {
-                self.pruned += 1;
+                self.pruned +=
+                    usize::from(Format::of(member.container.data()) != Format::AmdgpuElf);
                 pruned.targets().iter().for_each(|target| self.add(Row::of(target)));
                 let is_changed = pruned.targets().iter().any(|target| !target.kept);
                 Ok(is_changed.then(|| pruned.pieces().to_vec()))

@@ -111,6 +111,25 @@ fn a_package_in_a_package_or_a_folder_is_opened_too() {
 }
 
 #[test]
+fn unusual_packages_are_read_or_warned_of() {
+    let object = saxpy_object("gfx90a");
+    let list = |package: &[u8]| gpuobj("list", "-").arg("--json").run_with(package);
+    let listed = |package: &[u8]| members(str::from_utf8(&list(package).stdout).unwrap());
+
+    let mut v7 = tar::Header::new_old();
+    v7.set_size(object.len() as u64);
+    let mut tarball = tar::Builder::new(Vec::new());
+    tarball.append_data(&mut v7, "k.co", &object[..]).unwrap();
+    assert_eq!(listed(&zstd(&tarball.into_inner().unwrap())), ["k.co"]);
+
+    let mut two = zip(&[("one.co", &object), ("two.co", &object)]);
+    assert_eq!(listed(&[b"#!/usr/bin/env python3\n", &two[..]].concat()), ["one.co", "two.co"]);
+    assert!(list(&two).stderr.is_empty());
+    replace_all(&mut two, b"two.co", b"one.co");
+    assert!(String::from_utf8_lossy(&list(&two).stderr).contains("1 of its members are not read"));
+}
+
+#[test]
 fn every_command_takes_a_package() {
     let wheel = zip(&[("lib/k.hsaco", &saxpy_object("gfx90a"))]);
     for command in ["kernels", "symbols", "metadata", "disasm", "size"] {

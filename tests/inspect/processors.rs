@@ -68,14 +68,19 @@ fn a_generic_code_object_is_taken_for_a_member_of_its_family() {
     let pruned = dir.path().join("pruned.hipfb");
     gpuobj("prune", &bundle).args(["--keep", "gfx1250", "-o"]).arg(&pruned).text();
     assert_eq!(column(&rows(&mut gpuobj("list", &pruned)), "target"), ["gfx12-5-generic"]);
+
+    let prune = |gpu| gpuobj("prune", &generic).args(["--keep", gpu, "-o", "-"]).run();
+    assert_eq!(prune("gfx1250").stdout, fs::read(&generic).unwrap());
+    failure(prune("gfx1201"), &["gfx1201", "gfx12-5-generic"]);
 }
 
 #[test]
 fn a_triple_may_have_the_processors_version_in_it() {
-    assert_eq!(
-        column(&rows(&mut gpuobj("list", sample("amdgpu-triple.bc"))), "format"),
-        ["bitcode"]
-    );
+    let bitcode = sample("amdgpu-triple.bc");
+    let listed = rows(&mut gpuobj("list", &bitcode));
+    assert_eq!([column(&listed, "format"), column(&listed, "target")], [["bitcode"], ["gfx90a"]]);
+    let status = |gpu| gpuobj("check", &bitcode).args(["--gpu", gpu]).run().status.code();
+    assert_eq!(["gfx90a", "gfx942"].map(status), [Some(0), Some(1)]);
 
     let name = "amdgpu9.42-amd-amdhsa-unknown-gfx942";
     let bundle = write_bundle(&[(format!("hip-{name}"), saxpy_object("gfx942"))], 4096);

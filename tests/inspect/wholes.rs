@@ -59,6 +59,15 @@ fn files_for_different_gpus_count_as_a_set() {
 }
 
 #[test]
+fn different_things_are_no_set_although_their_names_have_gpus() {
+    let wheel = |target| zip(&[(&format!("{target}.co"), &saxpy_object(target))]);
+    let [a, b] = ["gfx90a", "gfx942"].map(wheel);
+    let of = |names: [&str; 2]| statuses(&[(names[0], &a), (names[1], &b)], ["gfx90a", "gfx942"]);
+    assert_eq!(of(["attention-2+gfx90a.whl", "torch-2+gfx942.whl"]), [1, 1]);
+    assert_eq!(of(["torch-2+gfx90a.whl", "torch-2+gfx942.whl"]), [0, 0]);
+}
+
+#[test]
 fn a_library_needs_its_own_code_and_a_file_of_each_set() {
     let [a, b] = ["gfx90a", "gfx942"].map(saxpy_object);
     let library = fs::read(saxpy()).unwrap();

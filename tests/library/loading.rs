@@ -112,6 +112,14 @@ fn each_rule_about_a_kernel_fires_on_one_change_to_a_sound_one() {
 
 #[test]
 #[ignore = "needs LLVM 22"]
+fn a_kernel_that_is_not_exported_cannot_be_found() {
+    let folder = tempdir().unwrap();
+    let file = assemble(folder.path(), "gfx90a", &KERNEL.replace(".globl k", ".local k"));
+    assert_fault(&file, "error descriptor_mismatch", "is local", false);
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
 fn metadata_that_names_another_descriptor_is_at_fault_twice() {
     let folder = tempdir().unwrap();
     let file = assemble(folder.path(), "gfx90a", &KERNEL.replace("k.kd", "other.kd"));

@@ -43,9 +43,11 @@ fn no_command_writes_over_its_input() {
     fs::hard_link(&input, &other_name).unwrap();
     for writer in WRITERS.map(|writer| writer.replace("{}", input.to_str().unwrap())) {
         assert_has(&parts(gpuobj(&writer).arg(&other_name).run()).2, "is the input");
-        let appending = File::options().append(true).open(&input).unwrap();
-        let output = gpuobj(&writer).arg("/dev/stdout").stdout(appending).output().unwrap();
-        assert_has(&parts(output).2, "is the input");
+        for stdout in ["/dev/fd/1", "-"] {
+            let appending = File::options().append(true).open(&input).unwrap();
+            let output = gpuobj(&writer).arg(stdout).stdout(appending).output().unwrap();
+            assert_has(&parts(output).2, "is the input");
+        }
     }
     assert!(fs::read(&input).unwrap() == fs::read(SAXPY).unwrap());
 }

@@ -155,8 +155,28 @@ fn a_callee_must_wait_before_it_uses_an_argument_and_before_it_returns() {
     module.function("hasty", "v_mov_b32 v1, v0; s_setpc_b64 s[30:31]");
     module.function("leaves", "s_waitcnt 0; ds_read_b32 v0, v0; s_setpc_b64 s[30:31]");
     module.expect(&[(&call("waits"), None), (&call("hasty"), Some("the callee's v_mov_b32_e32"))]);
-    let (rows, _) = module.lint();
+    let (rows, coverage) = module.lint();
     assert!(rows.len() == 2 && messages(&rows, "leaves")[0].contains("returns while ds_read_b32"));
+    assert_eq!(coverage.partial_functions, 0);
+
+    module.function("idle", "s_setpc_b64 s[30:31]").kernel("unsure", &call("idle"));
+    assert_eq!(module.lint().1.partial_functions, 1);
+}
+
+/// The waits are those that `llc -run-pass=si-insert-waitcnts` asks for.
+#[test]
+#[ignore = "needs LLVM 22"]
+fn invalidations_are_not_counted_and_a_sample_may_finish_after_a_later_load() {
+    let load = "global_load_dword v2, v[8:9], off";
+    let sample = "image_sample v2, v[0:1], s[0:7], s[8:11] dmask:1 dim:SQ_RSRC_IMG_2D";
+    Module::new("gfx1030").expect(&[
+        (
+            &format!("{load}; buffer_gl0_inv; s_waitcnt vmcnt(1); v_mov_b32 v3, v2"),
+            Some("vmcnt(0)"),
+        ),
+        (&format!("{sample}; {load}"), Some("overwrites v2")),
+        (&format!("{sample}; {sample}"), None),
+    ]);
 }
 
 #[test]

@@ -96,6 +96,13 @@ fn reads_pc(instruction: &Instruction) -> bool {
         && matches!(instruction.mnemonic(), "s_getpc_b64" | "s_get_pc_i64")
 }
 
+/// Whether it prefetches at a distance from itself, which the assembler takes only as a number.
+fn prefetches_elsewhere(instruction: &Instruction) -> bool {
+    instruction.family() == Family::Smem
+        && instruction.mnemonic().ends_with("_pc_rel")
+        && instruction.operands().next().is_some_and(|it| it.value != Value::Immediate(0))
+}
+
 impl<'a> Finder<'_, 'a> {
     fn relocation_in(&self, addresses: Range<u64>) -> Option<&'a Relocation<'a>> {
         self.object.program.relocations_in(addresses).first()
@@ -122,6 +129,8 @@ impl<'a> Finder<'_, 'a> {
                     pcs.push(next.address);
                 } else if flow == Flow::IndirectBranch && instruction.mnemonic() == "s_add_pc_i64" {
                     self.add_jump(piece, next.addresses(), instruction);
+                } else if prefetches_elsewhere(instruction) {
+                    self.links.pinned.push(next.address);
                 }
             }
         }

@@ -48,7 +48,7 @@ fn mutate(mut bytes: Bytes, random: &mut fastrand::Rng) -> Bytes {
         0..4 => (random.u32(..96), 1, random.u32(..2)),
         4 => (32 * random.u32(1..3), 32, random.choice(LITERALS).unwrap()),
         _ => {
-            let low = random.choice([0, 8, 16, 32, 41, 50, 56]).unwrap();
+            let low: u32 = random.choice([0, 8, 16, 32, 41, 50, 56]).unwrap();
             let codes = [0..8, 100..130, 192..194, 230..258, 249..251, 255..256, 256..512];
             let codes = random.choice(codes).unwrap();
             (

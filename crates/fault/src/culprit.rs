@@ -9,7 +9,7 @@ use gpuobj_debug::{StopReason, StopReasons};
 use gpuobj_isa::{
     Access, Effects, Flow, Instruction, Operation, RegisterId, Space, Value, VgprBanks,
 };
-use gpuobj_target::Generation;
+use gpuobj_target::{Capability, Generation, Processor};
 
 use crate::saves::convention::EXEC;
 use crate::wave::is_vector;
@@ -132,11 +132,17 @@ pub(crate) fn lookup_address<'a>(examiner: &Examiner<'a>, wave: &dyn Wave<'a>) -
 impl Stack<'_, '_> {
     /// The instructions that may have stopped the wave.
     pub fn culprits(&self, with_addresses: bool) -> Culprits {
-        let culprits = match Cause::of(self.wave.stop_reasons()) {
-            Some(Cause::Access) => self.accesses(with_addresses),
-            Some(Cause::Trap | Cause::Instruction) => self.instruction(0).map(|(function, id)| {
-                Culprits { candidates: self.describe(0, &function, &[id]), are_complete: true }
-            }),
+        let reasons = self.wave.stop_reasons();
+        let at_pc = |are_complete| {
+            let (function, id) = self.instruction(0)?;
+            Some(Culprits { candidates: self.describe(0, &function, &[id]), are_complete })
+        };
+        let culprits = match Cause::of(reasons) {
+            Some(Cause::Access) => match self.accesses(with_addresses) {
+                Some(found) if found.candidates.is_empty() && took_trap(reasons) => at_pc(false),
+                found => found,
+            },
+            Some(Cause::Trap | Cause::Instruction) => at_pc(true),
             _ => None,
         };
         culprits.unwrap_or_default()
@@ -194,7 +200,8 @@ impl Stack<'_, '_> {
             culprit.addresses = with_addresses.then(|| {
                 let mut written = written_between(&function, banks, id, stop);
                 written.extend(&culprit.results);
-                self.addresses(depth, &instruction, &effects, &written)
+                let sum = AddressSum::of(&instruction, &effects, function.program().processor());
+                self.addresses(depth, &sum.ok_or("its addresses are not worked out")?, &written)
             });
         }
         // One that lies after the pc ran in a loop's earlier round.
@@ -210,11 +217,9 @@ impl Stack<'_, '_> {
     fn addresses(
         &self,
         depth: usize,
-        instruction: &Instruction,
-        effects: &Effects,
+        sum: &AddressSum,
         written: &[RegisterId],
     ) -> Result<Addresses, String> {
-        let sum = AddressSum::of(instruction, effects).ok_or("its addresses are not worked out")?;
         let mut registers = sum.terms.iter().flat_map(Access::registers);
         if let Some(register) = registers.find(|register| written.contains(register)) {
             return Err(format!("{register} may have changed since"));
@@ -224,7 +229,7 @@ impl Stack<'_, '_> {
                 let words = access.registers().zip([0, 32]).map(|(register, shift)| {
                     Ok(u64::from(self.register(depth, register, lane.unwrap_or(0))?) << shift)
                 });
-                words.sum::<Result<u64, String>>()
+                words.sum::<Result<u64, String>>().map(|value| sum.weigh(access, value))
             };
             let mut terms = sum.terms.iter().map(term);
             let add = |sum: u64, term: Result<u64, String>| term.map(|it| sum.wrapping_add(it));
@@ -246,20 +251,40 @@ impl Stack<'_, '_> {
 struct AddressSum {
     terms: Vec<Access>,
     offset: i64,
+    /// How a single VGPR counts, which is an offset from a scalar base.
+    is_signed: bool,
+    scale: u64,
+}
+
+/// The bytes that each lane accesses, which the mnemonic ends in as bits.
+fn access_bytes(mnemonic: &str) -> Option<u64> {
+    let bits: u64 = mnemonic.rsplit(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
+    Some(bits / 8 * if mnemonic.contains("_pk_") { 2 } else { 1 })
 }
 
 impl AddressSum {
+    /// What a term adds to the address when its registers hold `value`.
+    fn weigh(&self, term: &Access, value: u64) -> u64 {
+        if !is_vector(term.first) || term.count > 1 {
+            return value;
+        }
+        let offset = if self.is_signed { value as i32 as u64 } else { value };
+        offset.wrapping_mul(self.scale)
+    }
+
     /// `None` for an access that goes through a resource, or into scratch memory or LDS.
-    fn of(instruction: &Instruction, effects: &Effects) -> Option<Self> {
+    fn of(instruction: &Instruction, effects: &Effects, processor: Processor) -> Option<Self> {
         let memory = effects.memory()?;
         let is_plain =
             matches!(memory.operation, Operation::Load | Operation::Store | Operation::Atomic);
         let modifier = |name| instruction.modifiers().find(|modifier| modifier.name == name);
         let mnemonic = instruction.mnemonic();
         let is_special = ["buffer", "scratch", "addtid"].iter().any(|word| mnemonic.contains(word));
-        if !is_plain || is_special || modifier("scale_offset").is_some() {
+        let is_scaled = modifier("scale_offset").is_some();
+        if !is_plain || is_special || is_scaled && memory.space == Space::Scalar {
             return None;
         }
+        let scale = if is_scaled { access_bytes(mnemonic)? } else { 1 };
         let mut offset = modifier("offset").map_or(0, |modifier| modifier.value);
         let inputs =
             effects.accesses().iter().filter(|it| it.operand.is_some() && !it.is_written());
@@ -277,7 +302,12 @@ impl AddressSum {
             }
             _ => return None,
         };
-        Some(Self { terms, offset })
+        Some(Self {
+            terms,
+            offset,
+            is_signed: processor.has(Capability::SignedVectorOffset),
+            scale,
+        })
     }
 }
 

@@ -134,6 +134,8 @@ pub enum Gap {
     UnknownBranch,
     /// A call leads to where the code doesn't show, or out of the code object.
     UnknownCall,
+    /// A callee doesn't start by waiting for its caller's loads, which are followed no further.
+    UnwaitedCall,
     /// `m0` chooses registers, so which ones are used is not known.
     IndexedRegisters,
     /// More loads may be outstanding at once than are followed.
@@ -149,6 +151,7 @@ impl Gap {
             Self::Undecodable => "undecodable",
             Self::UnknownBranch => "unknown_branch",
             Self::UnknownCall => "unknown_call",
+            Self::UnwaitedCall => "unwaited_call",
             Self::IndexedRegisters => "indexed_registers",
             Self::TooManyLoads => "too_many_loads",
             Self::DynamicRegisters => "dynamic_registers",
@@ -163,6 +166,7 @@ impl fmt::Display for Gap {
             Self::Undecodable => "words that are no instructions",
             Self::UnknownBranch => "branches whose target is not known",
             Self::UnknownCall => "calls whose target is not known",
+            Self::UnwaitedCall => "loads outstanding into a callee that doesn't wait for them",
             Self::IndexedRegisters => "registers that m0 chooses",
             Self::TooManyLoads => "more than 512 loads outstanding at once",
             Self::DynamicRegisters => "VGPRs that are allocated as it runs",

@@ -123,9 +123,7 @@ fn check_function(function: &Function, table: &hazard::Table, code: &mut Code) -
 
     let mut tally = Tally::default();
     table.check(function, code, &mut tally);
-    if !missing_wait::check(function, code, &mut tally) {
-        gaps.insert(Gap::TooManyLoads);
-    }
+    gaps.extend(missing_wait::check(function, code, &mut tally));
     Checked {
         routine: function.routine().id,
         tally,

@@ -1,6 +1,6 @@
 //! The rule `missing_wait`: a register is used while a load to it may be outstanding.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use gpuobj_analysis::model::{BasicBlock, Exit, Function, InstId, Referent, RoutineKind};
 use gpuobj_analysis::waits::{Conflict, Cursor, Outstanding, Wait, Waits};
@@ -9,7 +9,7 @@ use gpuobj_target::Generation;
 
 use crate::code::{self, Code};
 use crate::tally::Tally;
-use crate::{Finding, Rule, Severity, barrier, selection};
+use crate::{Finding, Gap, Rule, Severity, barrier, selection};
 
 /// How many of a callee's first instructions are searched for the wait that it should start with.
 const PROLOGUE: usize = 64;
@@ -21,15 +21,22 @@ struct Checker<'a> {
     tally: &'a mut Tally,
     /// The loads that have a finding. One each is enough.
     reported: HashSet<InstId>,
+    gaps: BTreeSet<Gap>,
 }
 
-/// Tells whether every load could be followed.
-pub fn check(function: &Function, code: &Code, tally: &mut Tally) -> bool {
+/// Gives the reasons why some loads could not be followed.
+pub fn check(function: &Function, code: &Code, tally: &mut Tally) -> BTreeSet<Gap> {
     let barriers = barrier::find(function, code);
     let waits = Waits::of_loads(function, !barriers.is_empty());
     let generation = function.program().processor().generation();
-    let mut checker = Checker { function, code, generation, tally, reported: HashSet::new() };
-    let mut is_complete = true;
+    let mut checker = Checker {
+        function,
+        code,
+        generation,
+        tally,
+        reported: HashSet::new(),
+        gaps: BTreeSet::new(),
+    };
     for block in function.blocks().iter().filter(|block| code.is_code(block)) {
         let mut cursor = waits.cursor(block.id);
         for inst in block.insts.iter() {
@@ -44,9 +51,9 @@ pub fn check(function: &Function, code: &Code, tally: &mut Tally) -> bool {
         if !cursor.is_idle() {
             checker.check_exit(block, &cursor);
         }
-        is_complete &= !cursor.has_overflowed();
+        checker.gaps.extend(cursor.has_overflowed().then_some(Gap::TooManyLoads));
     }
-    is_complete
+    checker.gaps
 }
 
 /// The weakest wait that covers some accesses.
@@ -146,22 +153,21 @@ impl Checker<'_> {
         let mut cursor = cursor.clone();
         let decoded = self.function.decoder().iter(callee.bytes, callee.code.start);
         for decoded in decoded.take(PROLOGUE) {
-            let Ok(instruction) = decoded.instruction else { return };
+            let Ok(instruction) = decoded.instruction else { break };
             cursor.begin(&instruction, decoded.bytes);
             let effects = instruction.effects(VgprBanks::default());
             let conflicts = self.conflicts(&cursor, None, &instruction, effects.accesses());
             let user = format!("the callee's {} at {:#x}", instruction.mnemonic(), decoded.address);
-            let is_reported = self.report_use(call, &user, &instruction, &conflicts).is_some();
-            // The callee's own accesses and branches would change what a later wait covers.
-            let is_plain = instruction.flow() == Flow::Sequential && effects.memory().is_none();
-            if is_reported
-                || cursor.is_idle()
-                || !is_plain
-                || instruction.mnemonic() == "s_set_vgpr_msb"
-            {
+            if self.report_use(call, &user, &instruction, &conflicts).is_some() {
                 return;
             }
+            // The callee's own accesses and branches would change what a later wait covers.
+            let is_plain = instruction.flow() == Flow::Sequential && effects.memory().is_none();
+            if cursor.is_idle() || !is_plain || instruction.mnemonic() == "s_set_vgpr_msb" {
+                break;
+            }
         }
+        self.gaps.extend(cursor.loads().next().map(|_| Gap::UnwaitedCall));
     }
 
     fn check_exit(&mut self, block: &BasicBlock, cursor: &Cursor) {

@@ -6,6 +6,8 @@ pub const ELF_MAGIC: &[u8] = &object::elf::ELFMAG;
 pub const ARCHIVE_MAGIC: &[u8] = &object::archive::MAGIC;
 pub const THIN_ARCHIVE_MAGIC: &[u8] = &object::archive::THIN_MAGIC;
 pub const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
+/// The start of bitcode that has a header before it.
+pub const BITCODE_WRAPPER_MAGIC: &[u8] = b"\xde\xc0\x17\x0b";
 pub const BUNDLE_MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 pub const COMPRESSED_BUNDLE_MAGIC: &[u8] = b"CCOB";
 pub const OFFLOAD_BINARY_MAGIC: &[u8] = b"\x10\xff\x10\xad";

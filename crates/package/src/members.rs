@@ -28,7 +28,7 @@ impl Kind {
         match data {
             // This comes first, since a tarball starts with a name, which can be anything.
             _ if tar::is_header(data) => Some(Self::Tar),
-            _ if data.starts_with(zip::MAGIC) => Some(Self::Zip),
+            _ if zip::is_start(data) => Some(Self::Zip),
             _ if data.starts_with(deb::MAGIC) => Some(Self::Deb),
             _ if data.starts_with(RPM_MAGIC) => Some(Self::Rpm),
             _ => Method::of(data).map(Self::Compressed),

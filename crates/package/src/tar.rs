@@ -17,7 +17,16 @@ const HEADER_LIMIT: u64 = 1 << 20;
 
 pub fn is_header(data: &[u8]) -> bool {
     let magic = data.get(MAGIC_OFFSET..).unwrap_or_default();
-    magic.starts_with(b"ustar\0") || magic.starts_with(b"ustar  \0")
+    magic.starts_with(b"ustar\0") || magic.starts_with(b"ustar  \0") || has_checksum(data)
+}
+
+/// The oldest form has no magic number.
+fn has_checksum(data: &[u8]) -> bool {
+    let Some(block) = data.get(..BLOCK as usize) else { return false };
+    let mut header = tar::Header::from_byte_slice(block).clone();
+    let Ok(stated) = header.entry_size().and_then(|_| header.cksum()) else { return false };
+    header.set_cksum();
+    header.cksum().is_ok_and(|sum| sum == stated)
 }
 
 /// What is left of a tarball.

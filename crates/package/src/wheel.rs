@@ -34,6 +34,9 @@ impl Wheel {
         }
         let mut allowance = Allowance::new(data.len());
         let zip = Zip::open(data.clone(), &mut allowance)?;
+        if let Some(error) = zip.repeated_names() {
+            return Err(error);
+        }
         let find = |file: &str| {
             (0..zip.archive.len()).find(|&index| {
                 let name = zip.name(index);
@@ -61,7 +64,7 @@ impl Wheel {
         for index in (0..self.zip.archive.len()).filter(|&index| index != self.record_index) {
             let settled = window.end();
             let path = self.zip.name(index);
-            let data = self.zip.read(index, &mut self.allowance, Container::may_start_with)?;
+            let data = self.zip.read(index, &mut self.allowance, crate::body::is_wanted)?;
             let member = data.map(|data| {
                 let container = Container::new(data).with_references(References::Unfollowed);
                 Member { path: path.clone(), container }

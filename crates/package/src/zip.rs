@@ -10,7 +10,13 @@ use crate::limits::Allowance;
 use crate::stream::Method;
 
 /// That of a member's header.
-pub const MAGIC: &[u8] = b"PK\x03\x04";
+const MAGIC: &[u8] = b"PK\x03\x04";
+
+/// A Python program that is a ZIP file has a line before it that names the interpreter.
+pub fn is_start(data: &[u8]) -> bool {
+    let line = data.starts_with(b"#!").then(|| memchr::memchr(b'\n', data)).flatten();
+    data[line.map_or(0, |end| end + 1)..].starts_with(MAGIC)
+}
 
 pub struct Zip {
     data: Bytes,
@@ -46,6 +52,15 @@ fn zip64_count(data: &[u8]) -> Option<u64> {
     Some(u64::from_le_bytes(*record[COUNT_OFFSET..].first_chunk()?))
 }
 
+/// The number of members, as the original format counts them.
+fn plain_count(data: &[u8], comment: &[u8]) -> Option<u64> {
+    const END_RECORD_MAGIC: &[u8] = b"PK\x05\x06";
+    const COUNT_OFFSET: usize = 10;
+    let record: &[u8; 22] = data.strip_suffix(comment)?.last_chunk()?;
+    let count = u16::from_le_bytes(*record[COUNT_OFFSET..].first_chunk()?);
+    record.starts_with(END_RECORD_MAGIC).then_some(count.into())
+}
+
 impl Zip {
     pub fn open(data: Bytes, allowance: &mut Allowance) -> Result<Self> {
         // Opening it reads the whole directory, so a large count is judged first.
@@ -54,6 +69,16 @@ impl Zip {
         let archive = ZipArchive::new(Cursor::new(data.clone())).map_err(damaged)?;
         allowance.spend_members((archive.len() as u64).saturating_sub(stated))?;
         Ok(Self { unclaimed: data.len(), data, archive, next: 0 })
+    }
+
+    /// Of the members that share a name, the archive gives only the last, as unpacking would leave it.
+    pub fn repeated_names(&self) -> Option<Error> {
+        let stated =
+            zip64_count(&self.data).or_else(|| plain_count(&self.data, self.archive.comment()))?;
+        let hidden = stated.checked_sub(self.archive.len() as u64).filter(|&count| count > 0)?;
+        let cause =
+            format!("{hidden} of its members are not read, since later ones have the same names");
+        Some(Error::new(ErrorKind::NotRead, cause))
     }
 
     pub fn progress(&self) -> f64 {
@@ -86,7 +111,8 @@ impl Zip {
                 Err(error) => return Some(Err(error)),
             }
         }
-        None
+        self.next += 1;
+        self.repeated_names().filter(|_| self.next == self.archive.len() + 1).map(Err)
     }
 
     /// A member's bytes, if it is a file and its first bytes pass a test. Each member may be read

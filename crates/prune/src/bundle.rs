@@ -112,6 +112,12 @@ impl<'a> Pruner<'a> {
         }
     }
 
+    /// The bytes of a code object on its own, if it is for all the GPUs.
+    pub fn keep_whole(&mut self, bundle: &Bundle) -> Result<Bytes, Error> {
+        self.choose(bundle, &bundle.entries().into_iter().collect::<Result<Vec<_>, _>>()?)?;
+        Ok(bundle.data().clone())
+    }
+
     /// The bundle's new bytes, compressed as the old ones were.
     pub fn prune(&mut self, bundle: &Bundle) -> Result<Bytes, Error> {
         let entries = table_of(bundle)?;

@@ -27,7 +27,7 @@ use std::ops::Range;
 
 use bytes::Bytes;
 use gpuobj_object::layout::{ARCHIVE_MAGIC, ELF_MAGIC};
-use gpuobj_object::{Bundle, BundleKind, Container, Origin, References};
+use gpuobj_object::{Bundle, BundleKind, Container, Format, Origin, References};
 use gpuobj_target::TargetId;
 
 pub use bundle::TargetSummary;
@@ -78,7 +78,9 @@ pub fn prune(input: &Container, gpus: &[TargetId]) -> Result<Pruned, Error> {
     }
     let bytes = input.data();
     let mut pruner = Pruner::new(gpus);
-    let content = if bytes.starts_with(ELF_MAGIC) {
+    let content = if Format::of(bytes) == Format::AmdgpuElf {
+        repack(&bundles_in(bytes)?, 0, |bundle| pruner.keep_whole(bundle))?.0
+    } else if bytes.starts_with(ELF_MAGIC) {
         linked::prune(bytes, &mut pruner)?
     } else if bytes.starts_with(ARCHIVE_MAGIC) {
         return Err(Error::NotPrunable("an archive"));

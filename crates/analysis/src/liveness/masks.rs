@@ -125,7 +125,7 @@ impl Operands {
         let mut operands = Self::default();
         for access in effects.accesses() {
             let index = access.first.index();
-            if access.first == RegisterId::EXEC_LO {
+            if [RegisterId::EXEC_LO, RegisterId::EXEC_HI].contains(&access.first) {
                 operands.names_exec |= access.is_read() && access.operand.is_some();
                 operands.writes_exec |= access.is_written();
             } else if (RegisterId::SCALAR.start..=RegisterId::VCC_HI.index()).contains(&index) {

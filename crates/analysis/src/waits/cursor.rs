@@ -120,10 +120,16 @@ impl Cursor<'_> {
             // LLVM 22 doesn't rely on this from gfx12, but ROCm 6.4's compiler does.
             let writes_later =
                 own_queues.contains(&Some(pending.queue)) && pending.queue.is_ordered();
+            let takes_same_path = || {
+                let decode = |inst| waits.function.inst(inst).instruction;
+                let earlier = decode(waits.events[pending.event as usize].inst);
+                let both = earlier.zip(inst.and_then(decode));
+                both.is_some_and(|(earlier, own)| super::queue::takes_same_path(&earlier, &own))
+            };
             for &result in waits.results(pending.event) {
                 let clashing = accesses.iter().filter(|access| {
-                    let is_safe = writes_later && matches!(access.role, Role::Write | Role::Merge);
-                    !is_safe && overlap(access, &result)
+                    let is_write = matches!(access.role, Role::Write | Role::Merge);
+                    overlap(access, &result) && !(is_write && writes_later && takes_same_path())
                 });
                 let load = waits.describe(pending);
                 conflicts.extend(clashing.map(|&access| Conflict { load, result, access }));

@@ -68,6 +68,8 @@ impl Counting {
         let is_other = memory.operation == Operation::Other;
         let queue = match memory.space {
             _ if is_other && instruction.mnemonic().contains("prefetch") => return [None; 2],
+            // Compilers count on no counter having the buffer instructions that control caches.
+            _ if is_other && instruction.family() == Family::Mubuf => return [None; 2],
             Space::Scalar => Queue::Scalar,
             Space::Tensor => Queue::Tensor,
             Space::Lds if instruction.family() == Family::Ldsdir => Queue::Parameter,
@@ -109,4 +111,17 @@ impl Counting {
             _ => Queue::Load,
         }
     }
+}
+
+/// Loads through the sampler, through the ray tracer and through neither share `vmcnt` before
+/// gfx12, but may write their results in any order.
+pub(super) fn takes_same_path(one: &Instruction, other: &Instruction) -> bool {
+    let path = |instruction: &Instruction| {
+        let starts = |prefix: &str| instruction.mnemonic().starts_with(prefix);
+        (
+            ["image_sample", "image_gather", "image_get_lod"].into_iter().any(starts),
+            starts("image_bvh"),
+        )
+    };
+    path(one) == path(other)
 }

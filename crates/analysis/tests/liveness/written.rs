@@ -50,6 +50,14 @@ fn a_write_under_a_partial_exec_keeps_the_other_lanes_alive() {
         ds_store_b32 v0, v1               ; 2
         s_endpgm                          ; 0";
     check("gfx1100", kernel, "");
+    let kernel = "
+        v_mov_b32 v1, 1                   ; 1
+        s_mov_b32 exec_hi, 0              ; 2
+        v_mov_b32 v1, 2                   ; 2
+        s_mov_b32 exec_hi, -1             ; 2
+        ds_write_b32 v0, v1               ; 2
+        s_endpgm                          ; 0";
+    check("gfx900", kernel, "");
 }
 
 #[test]

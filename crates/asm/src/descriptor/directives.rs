@@ -66,12 +66,10 @@ const DIRECTIVES: &[(&str, &str, On)] = &[
 
 impl On {
     fn includes(self, processor: Processor) -> bool {
-        let version = processor.version();
         match self {
             Self::All => true,
             Self::ArchitectedScratch(wanted) => {
-                let is_cdna3_or_later = version.major == 9 && version.minor >= 4;
-                wanted == (is_cdna3_or_later || processor.generation() >= Generation::Gfx11)
+                wanted == processor.has(Capability::ArchitectedScratch)
             }
             Self::KernargPreload => processor.has(Capability::AlignedTuples),
             Self::WorkgroupProcessors => !processor.has(Capability::Gfx125Controls),

@@ -8,7 +8,7 @@ mod directives;
 
 use std::ops::Range;
 
-use gpuobj_object::layout::DESCRIPTOR_ENTRY_OFFSET;
+use gpuobj_object::layout::{DESCRIPTOR_ENTRY_OFFSET, DESCRIPTOR_SUFFIX};
 use gpuobj_target::{Generation, Processor};
 use object::elf::{STV_DEFAULT, STV_PROTECTED};
 
@@ -184,7 +184,7 @@ fn gives_same_symbols(object: &Object, descriptor: usize, kernel: usize, links: 
         && has_same_visibility
         // The directive reads no escapes in a name.
         && !kernel.spelling.contains('\\')
-        && bare(&descriptor.spelling).strip_prefix(bare(&kernel.spelling)) == Some(".kd")
+        && bare(&descriptor.spelling).strip_prefix(bare(&kernel.spelling)) == Some(DESCRIPTOR_SUFFIX)
         && object.section(kernel.place().section).is_code()
         && !object.section(descriptor.place().section).is_code()
 }

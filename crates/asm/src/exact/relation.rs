@@ -2,7 +2,7 @@
 
 use gpuobj_isa::rules::{Bank, Context, Rule, Slot};
 use gpuobj_isa::{Family, Instruction, Register, Value};
-use gpuobj_target::Generation;
+use gpuobj_target::{Capability, Generation};
 
 use super::dual;
 use super::operand::{Operand, is_vector};
@@ -182,6 +182,6 @@ fn required_bits(instruction: &Instruction) -> u128 {
 
 /// From CDNA 3, a dot product can't choose the halves of its sources.
 fn has_fixed_selectors(instruction: &Instruction) -> bool {
-    let version = instruction.fields().context().dialect.processor.version();
-    version.major == 9 && version.minor >= 4 && instruction.mnemonic().starts_with("v_dot")
+    let processor = instruction.fields().context().dialect.processor;
+    processor.has(Capability::FixedDotSelectors) && instruction.mnemonic().starts_with("v_dot")
 }

@@ -3,7 +3,7 @@
 pub(super) use gpuobj_object::layout::BITCODE_MAGIC as MAGIC;
 
 /// Starts a header of five words, of which the third and fourth place the bitcode.
-pub(super) const WRAPPER_MAGIC: &[u8; 4] = b"\xde\xc0\x17\x0b";
+pub(super) const WRAPPER_MAGIC: &[u8] = gpuobj_object::layout::BITCODE_WRAPPER_MAGIC;
 
 /// What introduces each item of a block. Higher numbers choose an abbreviation.
 pub(super) mod item {

@@ -97,7 +97,12 @@ impl<'a> Module<'a> {
 
     /// The `target-cpu` attributes of its functions.
     pub fn processors(&self) -> Result<Vec<String>> {
-        let key = b"target-cpu\0".map(u64::from);
+        self.attributes("target-cpu")
+    }
+
+    /// The values that its functions give an attribute.
+    pub(super) fn attributes(&self, key: &str) -> Result<Vec<String>> {
+        let key = Vec::from_iter(key.bytes().chain([0]).map(u64::from));
         let mut names = Vec::new();
         for item in &self.items {
             if let Item::Block(groups) = item

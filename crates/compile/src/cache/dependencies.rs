@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use super::fields::{put_field, take_field};
 use super::volatile::is_volatile;
 use crate::scratch::STABLE_FOLDER;
-use crate::text::{around, spliced};
+use crate::text::{around, spliced, starts_word};
 
 /// The directives that name a file. With `__has_` before them, they ask whether it is there.
 const DIRECTIVES: [&str; 3] = ["include", "import", "embed"];
@@ -145,14 +145,25 @@ fn last_change(file: &fs::Metadata) -> Option<SystemTime> {
 /// Finding one in a comment does no harm.
 fn lookups(text: &[u8]) -> impl Iterator<Item = Lookup<'_>> {
     DIRECTIVES.iter().flat_map(|name| around(text, name)).filter_map(|(before, after)| {
-        let after = after.strip_prefix(b"_next").unwrap_or(after).trim_ascii_start();
+        let after = after.strip_prefix(b"_next").unwrap_or(after);
+        let after = (!starts_word(after)).then(|| after.trim_ascii_start())?;
         if let Some(before) = before.strip_suffix(b"__has_") {
-            let operand = after.strip_prefix(b"(")?.trim_ascii_start();
-            let is_stand_in = before.trim_ascii_end().ends_with(b"define");
-            return literal(operand).or((!is_stand_in).then_some(Lookup::Unknown));
+            let operand = after.strip_prefix(b"(").map(<[u8]>::trim_ascii_start);
+            let unknown = || (!is_only_named(before)).then_some(Lookup::Unknown);
+            return operand.and_then(literal).or_else(unknown);
         }
         opens_directive(before).then(|| literal(after).unwrap_or(Lookup::Computed))
     })
+}
+
+/// Whether what follows this text is a name that is tested or defined, or is in a comment.
+fn is_only_named(before: &[u8]) -> bool {
+    const KEYWORDS: [&[u8]; 5] = [b"define", b"defined", b"ifdef", b"ifndef", b"undef"];
+    let line = &before[memchr::memrchr(b'\n', before).map_or(0, |end| end + 1)..];
+    let last = |mark: &str| memchr::memmem::rfind(line, mark.as_bytes());
+    let code = line.trim_ascii_end();
+    let code = code.strip_suffix(b"(").unwrap_or(code).trim_ascii_end();
+    KEYWORDS.iter().any(|word| code.ends_with(word)) || last("//").max(last("/*")) > last("*/")
 }
 
 fn opens_directive(text: &[u8]) -> bool {

@@ -16,7 +16,7 @@ use std::time::SystemTime;
 pub(crate) use dependencies::Dependencies;
 use fields::{put_field, take_field};
 use policy::{PREFIX, Policy};
-pub(crate) use volatile::is_volatile;
+pub(crate) use volatile::{is_volatile, is_volatile_option};
 
 use crate::environment::Environment;
 use crate::job::Output;

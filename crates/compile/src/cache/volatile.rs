@@ -1,9 +1,12 @@
 //! Text whose result the cache could not vouch for. A false alarm only costs time.
 
 use crate::bitcode::Module;
-use crate::text::{around, contains, spliced, starts_word};
+use crate::text::{around, contains, is_in_word, spliced, starts_word};
 
 const CLOCK_MACROS: [&str; 3] = ["__TIME__", "__DATE__", "__TIMESTAMP__"];
+/// What asks whether a file is there. clang doesn't report where it looked.
+const FILE_TESTS: [&str; 2] = ["__has_include", "__has_embed"];
+const LONGEST_TEST: usize = FILE_TESTS[0].len();
 /// The assembler's directives that read a file. clang reports neither, not even for inline assembly.
 const DIRECTIVES: [&str; 2] = [".incbin", ".include"];
 /// Those whose arguments can spell any directive.
@@ -17,7 +20,31 @@ pub(crate) fn is_volatile(input: &[u8]) -> bool {
         return module.assembly().map_or(true, |assembly| may_read_files(&assembly));
     }
     let text = spliced(input);
-    CLOCK_MACROS.iter().any(|name| contains(&text, name)) || may_read_files(&text)
+    CLOCK_MACROS.iter().any(|name| contains(&text, name))
+        || may_read_files(&text)
+        || may_paste_test(&text)
+}
+
+/// Whether an option can make the preprocessor ask for a file, which only the files' text is searched for.
+pub(crate) fn is_volatile_option(option: &str) -> bool {
+    FILE_TESTS.iter().any(|name| option.contains(name))
+}
+
+/// Whether there is a word that token pasting could make half of `__has_include` or its like.
+fn may_paste_test(text: &[u8]) -> bool {
+    let is_half = |word: &[u8]| {
+        let is_of = |name: &[u8]| name != word && (name.starts_with(word) || name.ends_with(word));
+        FILE_TESTS.iter().any(|name| is_of(name.as_bytes()))
+    };
+    // One of two halves has one of these.
+    ["__ha", "as_include", "as_embed"].iter().any(|piece| {
+        around(text, piece).any(|(before, after)| {
+            let start = before.len()
+                - before.iter().rev().take(LONGEST_TEST).take_while(|c| is_in_word(c)).count();
+            let rest = after.iter().take(LONGEST_TEST).take_while(|c| is_in_word(c)).count();
+            is_half(&text[start..text.len() - after.len() + rest])
+        })
+    })
 }
 
 /// Directives may be in any letter case, and may be put together from strings or by a macro.

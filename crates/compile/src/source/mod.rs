@@ -16,7 +16,7 @@ use gpuobj_target::TargetId;
 use hip_headers::HipHeaders;
 use workspace::Workspace;
 
-use crate::cache::{Cache, Dependencies, Key, is_volatile};
+use crate::cache::{Cache, Dependencies, Key, is_volatile, is_volatile_option};
 use crate::compiler::{Compiler, base_key, recall};
 use crate::error::{Error, Result};
 use crate::job::{Emit, Input, Job, Language, Output};
@@ -124,7 +124,8 @@ impl Compilation<'_> {
             return Ok(output);
         }
         // clang reports the files that it preprocesses for source, but not for assembly.
-        let reads_unseen = self.language == Language::Assembly && self.is_preprocessed();
+        let reads_unseen = self.language == Language::Assembly && self.is_preprocessed()
+            || self.job.options.iter().any(|option| is_volatile_option(option));
         let is_repeatable = || !reads_unseen && !self.texts().any(is_volatile);
         self.run_anew(cache.filter(|cache| is_repeatable() && cache.prepare()), &key)
     }

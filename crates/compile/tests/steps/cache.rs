@@ -373,10 +373,18 @@ fn what_only_macros_spell_is_not_cached() {
     for source in [
         "#define JOIN(a, b) a##b\nconstant char when[] = JOIN(__TI, ME__);",
         "#define NAME <absent.h>\n#if __has_include(NAME)\n#endif",
+        "#if /* a */ __has_include /* b */ (<absent.h>)\n#endif",
+        "#define HAS __has_include\n#if HAS(<absent.h>)\n#endif",
+        "#define JOIN(a, b) a##b\n#if JOIN(__has_, include)(<absent.h>)\n#endif",
+        "#define JOIN(a, b) a##b\n#if JOIN(__, has_include)(<absent.h>)\n#endif",
     ] {
         let [_, second] = [(); 2].map(|()| done(machine.object(&job, source)));
         assert!(!second.cached && second.log.is_empty(), "{source}");
     }
+    let is_cached =
+        |job: &Job, source| [(); 2].map(|()| done(machine.object(job, source)))[1].cached;
+    assert!(is_cached(&job, "#if defined(__has_include)\n#endif // __has_include"));
+    assert!(!is_cached(&job.options(["-DHAS=__has_include"]), "#if HAS(<absent.h>)\n#endif"));
 }
 
 #[test]

@@ -13,7 +13,7 @@ use object::read::elf::FileHeader;
 use super::region::Region;
 use super::walk::Kind;
 use crate::cuda::{PtxHeader, cubin_target};
-use crate::layout::{EM_CUDA, EM_INTELGT};
+use crate::layout::{BITCODE_MAGIC, BITCODE_WRAPPER_MAGIC, EM_CUDA, EM_INTELGT};
 use crate::{AmdObject, CodeObject, Elf, Error, Uri, intel};
 
 /// What an entry's bytes are.
@@ -40,7 +40,9 @@ impl Format {
     /// Tells the format from the first bytes.
     pub fn of(data: &[u8]) -> Self {
         match data.first_chunk() {
-            Some(b"BC\xc0\xde" | b"\xde\xc0\x17\x0b") => Self::Bitcode,
+            Some(magic) if [BITCODE_MAGIC, BITCODE_WRAPPER_MAGIC].contains(&&magic[..]) => {
+                Self::Bitcode
+            }
             Some(b"\x03\x02\x23\x07" | b"\x07\x23\x02\x03") => Self::Spirv,
             Some(&ELFMAG) if data.get(16..18) == Some(&ET_CORE.to_le_bytes()) => Self::Other,
             Some(&ELFMAG) => match data.get(18..20) {
@@ -127,7 +129,9 @@ impl Entry {
         Self { launch, ..self }
     }
 
-    pub(super) fn default_target(&mut self, name: &str) {
+    /// Gives it a target if it has none.
+    #[doc(hidden)]
+    pub fn default_target(&mut self, name: &str) {
         self.target.get_or_insert_with(|| name.to_owned());
     }
 
