@@ -123,17 +123,17 @@ fn waves_at_one_place_are_one_group_and_their_addresses_are_held_against_the_fau
     assert_eq!(group.culprits[0].touches_faulting_page, Some(true));
 }
 
-/// clang 22 compiles `p[i]` with a signed `i` to such a load for gfx1250, with no sign extension before it.
+/// clang 22 compiles `p[i]` with a signed `i` to such an access for gfx1250, with no sign extension before it.
 #[test]
 #[ignore = "needs clang"]
 fn on_gfx1250_an_offset_in_a_vgpr_is_signed_and_may_be_scaled() {
     let dir = tempdir().unwrap();
-    let source = "kernel void k(global long *p) { p[0] = p[(int)__builtin_amdgcn_workitem_id_x() - (int)p[1]]; }";
+    let source = "kernel void k(global long *p) { p[(int)__builtin_amdgcn_workitem_id_x() - (int)p[1]] = 7; }";
     let file = testkit::compile_opencl(dir.path(), "k", source, &["-mcpu=gfx1250"]);
     let code = gpuobj::open(&file).unwrap().instructions(&Default::default()).unwrap();
-    let at = code.iter().position(|row| row.text.contains("global_load_b64")).unwrap();
-    let (load, after) = (&code[at], &code[at + 1]);
-    assert!(load.text.contains("scale_offset"), "{}", load.text);
+    let at = code.iter().position(|row| row.text.contains("global_store_b64")).unwrap();
+    let (store, after) = (&code[at], &code[at + 1]);
+    assert!(store.text.contains("scale_offset"), "{}", store.text);
 
     let lanes = String::from_iter((0..32).map(|lane| format!(" [{lane}] {:08x}", -1 - lane)));
     let vectors = String::from_iter((0..8).map(|number| format!("  v{number}:{lanes}\n")));
@@ -147,10 +147,11 @@ fn on_gfx1250_an_offset_in_a_vgpr_is_signed_and_may_be_scaled() {
         file.display(),
         after.text,
     );
-    let addresses = &json!(read(&log))["groups"][0]["culprits"][0]["addresses"];
+    let report = json!(read(&log));
+    let addresses = &report["groups"][0]["culprits"][0]["addresses"];
     let expected =
         json!([{"lane": 0, "address": "0x100000000ff8"}, {"lane": 1, "address": "0x100000000ff0"}]);
-    assert_eq!(addresses, &expected);
+    assert_eq!(addresses, &expected, "{report}");
 }
 
 #[test]

@@ -76,7 +76,7 @@ fn a_pruned_wheel_installs_and_its_libraries_load() {
     link(&tree.join("demo/host.so"), "-shared");
     fs::copy(inputs::workspace().join("samples/saxpy.hipfb"), tree.join("demo/other.hipfb"))
         .unwrap();
-    fs::copy(inputs::workspace().join("samples/saxpy.tar.gz"), tree.join("demo/inner.tgz"))
+    fs::copy(inputs::workspace().join("samples/saxpy.tar.gz"), tree.join("demo/packed.tgz"))
         .unwrap();
     fs::write(tree.join("demo/__init__.py"), "").unwrap();
     fs::write(
@@ -96,7 +96,7 @@ fn a_pruned_wheel_installs_and_its_libraries_load() {
         warnings.contains("demo/other.hipfb") && warnings.contains("nothing for gfx1030"),
         "{warnings}"
     );
-    assert!(warnings.contains("demo/inner.tgz: it is a package"), "{warnings}");
+    assert!(warnings.contains("demo/packed.tgz: it is a package"), "{warnings}");
     assert_eq!(python(COMPARE, [&input, &output]), format!("{library}\n"));
     assert!(size(&output) + 2 * 2 * 40_000 < size(&input));
     install(&output, &installed);
