@@ -47,6 +47,8 @@ pub(crate) struct Plan<'a> {
     pub object: &'a Object<'a>,
     /// By place.
     pub parts: Vec<Part<'a>>,
+    /// Whether every part is kept.
+    is_whole: bool,
     pub marks: Vec<(Place, Mark)>,
     /// The symbols that an `.amdhsa_kernel` block defines or gives a visibility to.
     pub left_to_blocks: HashSet<usize>,
@@ -75,7 +77,13 @@ impl<'a> Plan<'a> {
         };
         parallel::for_each(batches, scan_batch, |scanned| scanned.map(|some| parts.extend(some)))?;
 
-        let mut plan = Self { object, parts, marks: Vec::new(), left_to_blocks: HashSet::new() };
+        let mut plan = Self {
+            object,
+            parts,
+            is_whole: roots.is_none(),
+            marks: Vec::new(),
+            left_to_blocks: HashSet::new(),
+        };
         if let Some(roots) = roots {
             plan.keep_reached(roots);
         }
@@ -93,7 +101,7 @@ impl<'a> Plan<'a> {
     }
 
     pub fn is_kept(&self, place: Place) -> bool {
-        self.parts[self.part_holding(place)].fate == Fate::Kept
+        self.is_whole || self.parts[self.part_holding(place)].fate == Fate::Kept
     }
 
     fn part_holding(&self, place: Place) -> usize {

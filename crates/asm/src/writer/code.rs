@@ -1,7 +1,7 @@
 //! Writing instructions: as text where that assembles to the same bytes, and else as data.
 
 use gpuobj_analysis::model::RoutineId;
-use gpuobj_isa::{Decoded, Decoder, Formatter, Instruction, Value};
+use gpuobj_isa::{Decoded, Decoder, Family, Formatter, Instruction, Value};
 
 use super::{Offset, Writer};
 use crate::links::{Link, Usage};
@@ -112,6 +112,12 @@ impl Writer<'_, '_> {
             self.out.extend_from_slice(b" ;");
         }
         self.out.push(if is_text { b'\t' } else { b' ' });
+        // Nearly all links are plain branches, whose only operand is the target.
+        if instruction.family() == Family::Sopp {
+            formatter.reset();
+            let pieces = [instruction.mnemonic(), " ", &operand];
+            return pieces.iter().for_each(|piece| self.out.extend_from_slice(piece.as_bytes()));
+        }
         let is_distance = |value| matches!(value, Value::Literal(_) | Value::BranchOffset(_));
         let operands = instruction.operands();
         let position = operands.clone().position(|operand| is_distance(operand.value));
