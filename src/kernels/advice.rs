@@ -35,7 +35,7 @@ impl Facts<'_> {
             _ => Some(next_wave.to_string()),
         };
         let stub = self.stub.map(|stub| stub.explanation().to_owned());
-        let bound = self.binding_launch_bound().filter(|_| spills_vgprs);
+        let bound = spills_vgprs.then(|| self.binding_launch_bound()).flatten();
         let mut clauses = [self.spills(), bound, stub, next_wave].into_iter().flatten();
         let first = clauses.next().unwrap_or_default();
         clauses.fold(first, |text, clause| text + "; " + &clause)
