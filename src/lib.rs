@@ -64,9 +64,9 @@ pub use bytes::Bytes;
 pub use error::{Error, ErrorKind, Result};
 pub use gpuobj_target::TargetId;
 pub use hex::Hex;
-pub use input::{Input, Opener, open};
 #[doc(hidden)]
-pub use input::{Item, Source};
+pub use input::{FileId, Item, Source};
+pub use input::{Input, Opener, open};
 #[doc(hidden)]
 pub use output_file::OutputFile;
 #[doc(hidden)]

@@ -11,13 +11,14 @@ pub struct FileId {
     inode: u64,
 }
 
+/// A regular file's canonical path.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg(not(unix))]
 pub struct FileId(std::path::PathBuf);
 
 impl FileId {
     #[cfg(unix)]
-    pub fn of(path: &Path) -> Option<Self> {
+    pub(crate) fn of(path: &Path) -> Option<Self> {
         Self::with(path.metadata().ok()?)
     }
 
@@ -28,7 +29,7 @@ impl FileId {
     }
 
     #[cfg(not(unix))]
-    pub fn of(path: &Path) -> Option<Self> {
+    pub(crate) fn of(path: &Path) -> Option<Self> {
         path.canonicalize().ok().filter(|path| path.is_file()).map(Self)
     }
 
@@ -40,6 +41,7 @@ impl FileId {
         Self::with(stdout.metadata().ok()?)
     }
 
+    /// Only on Unix is it known.
     #[cfg(not(unix))]
     pub fn of_stdout() -> Option<Self> {
         None

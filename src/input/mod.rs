@@ -24,7 +24,7 @@ use std::sync::Arc;
 use gpuobj_object::References;
 
 pub(crate) use choose::Chosen;
-pub(crate) use file_id::FileId;
+pub use file_id::FileId;
 pub use item::Item;
 use kernel_filter::KernelFilter;
 pub(crate) use kernel_filter::Selection;

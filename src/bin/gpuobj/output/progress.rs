@@ -50,8 +50,7 @@ pub(super) fn suspend<T>(print: impl FnOnce() -> T) -> T {
 }
 
 pub(super) fn yield_to_output() {
-    static IS_FILE: LazyLock<bool> =
-        LazyLock::new(|| std::fs::metadata("/dev/stdout").is_ok_and(|out| out.is_file()));
+    static IS_FILE: LazyLock<bool> = LazyLock::new(|| gpuobj::FileId::of_stdout().is_some());
     if !*IS_FILE && !IS_SCREEN_TAKEN.swap(true, Ordering::Relaxed) {
         clear();
     }
