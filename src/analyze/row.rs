@@ -6,7 +6,7 @@ use gpuobj_analysis::liveness::{Live, Liveness, Solver};
 use gpuobj_analysis::model::{Function, InstId, Program, RoutineId};
 use gpuobj_analysis::profile::{self, Opcode, Profile, SourceRange, SpillKind, Work};
 use gpuobj_object::Kernel;
-use gpuobj_symbolize::Symbolizer;
+use gpuobj_symbolize::{Calls, Symbolizer};
 use gpuobj_target::Advice;
 use serde::Serialize;
 
@@ -198,6 +198,7 @@ impl Context<'_> {
             kind: spill.kind,
             loop_depth: loop_around(spill.inst).map_or(0, |around| around.depth),
         });
+        let mut calls = self.symbolizer.calls();
         let mut row = Row {
             kernel: self.launches.row(kernel)?,
             concern: None,
@@ -206,12 +207,12 @@ impl Context<'_> {
             peak_vectors: liveness.counts().iter().map(|live| live.vectors()).max().unwrap_or(0),
             peak_sgprs: most.sgprs,
             peak_address: Hex(function.address(peak)),
-            peak_frames: self.frames(function.address(peak)),
+            peak_frames: self.frames(&mut calls, function.address(peak)),
             peak_loop: loop_around(peak).map(|around| around.head.to_string()),
             next_wave: self.next_wave(kernel),
             counts: profile.whole().into(),
             outside_loops: profile.outside_loops().into(),
-            loops: self.loops(&function, &profile, &liveness),
+            loops: self.loops(&function, &profile, &liveness, &mut calls),
             calls: function.calls().len(),
             unknown: liveness.caveats(&function),
             live: liveness.counts().to_vec(),
@@ -225,8 +226,8 @@ impl Context<'_> {
         result.map_err(|error| self.dwarf_error.set(error)).unwrap_or_default()
     }
 
-    fn frames(&self, address: u64) -> Vec<Frame> {
-        let frames = self.tolerate(self.symbolizer.frames(address));
+    fn frames(&self, calls: &mut Calls, address: u64) -> Vec<Frame> {
+        let frames = self.tolerate(calls.frames(address));
         frames.iter().map(|frame| self.names.frame(frame)).collect()
     }
 
@@ -240,10 +241,16 @@ impl Context<'_> {
         })
     }
 
-    fn loops(&self, function: &Function, profile: &Profile, liveness: &Liveness) -> Vec<Loop> {
+    fn loops(
+        &self,
+        function: &Function,
+        profile: &Profile,
+        liveness: &Liveness,
+        calls: &mut Calls,
+    ) -> Vec<Loop> {
         let peaks = liveness.peaks_in_loops(function, |live| live.vgprs);
         let vector_peaks = liveness.peaks_in_loops(function, Live::vectors);
-        let sources = self.tolerate(profile::loop_sources(function, &self.symbolizer));
+        let sources = self.tolerate(profile::loop_sources(function, calls));
         let lines = |source: &SourceRange| Lines {
             file: source.file.to_owned(),
             first_line: *source.lines.start(),

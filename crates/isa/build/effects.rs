@@ -9,7 +9,8 @@ use std::fs;
 use plan::{IMPLICIT, Memory, Operation, Plan, Role, Space, Step, Switch, Unit};
 
 use crate::family::Family;
-use crate::layout::{Check, Form, Shortcut};
+use crate::flow::Flow;
+use crate::layout::{Check, Form, MsbEffect, Shortcut};
 use crate::operand::Half;
 use crate::pool::{Pool, Runs};
 use crate::rules::{Range, Rule, Slot, syntax};
@@ -33,6 +34,7 @@ const UNKNOWN: Plan = Plan {
     memory: None,
     is_indexed: false,
     is_known: false,
+    is_plain: false,
     switch: 0,
 };
 
@@ -146,10 +148,23 @@ impl Planner<'_> {
         Plan {
             first_step: narrow(self.steps.add(&steps)),
             step_count: narrow(steps.len()),
+            is_plain: is_plain(form, &slots, &plan, &steps),
             switch: switch.map_or(0, |switch| narrow(self.switches.add(switch))),
             ..plan
         }
     }
+}
+
+fn is_plain(form: &Form, slots: &[Slot], plan: &Plan, steps: &[Step]) -> bool {
+    // Packed arithmetic may pick just one register of a pair.
+    let names_pair = |slot: &Slot| matches!(slot.rule, Rule::Register(class) if class.dwords == 2);
+    let picks_registers = modifier(slots, "op_sel").is_some() && slots.iter().any(names_pair);
+    !picks_registers
+        && steps.iter().all(|step| step.check.is_some() && step.half.is_none())
+        && !plan.is_indexed
+        && plan.writes & plan::EXEC == 0
+        && form.msb != MsbEffect::Set
+        && !matches!(form.flow, Flow::Call | Flow::IndirectCall)
 }
 
 fn is_vector_result(slot: &Slot) -> bool {

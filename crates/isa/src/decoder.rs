@@ -10,7 +10,7 @@ use crate::tables::{self, Candidate, Code, Config, Form, Shape};
 #[derive(Clone, Copy)]
 pub struct Decoder {
     dialect: Dialect,
-    config: &'static Config,
+    pub(crate) config: &'static Config,
     accept_undefined: bool,
 }
 

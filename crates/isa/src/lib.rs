@@ -39,6 +39,8 @@ mod tables;
 
 pub use decoder::{DecodeError, Decoder};
 pub use effects::{Access, Effects, Memory, Operation, RegisterId, Role, Space, Unit, VgprBanks};
+#[doc(hidden)]
+pub use effects::{Glance, Label};
 pub use family::Family;
 #[doc(hidden)]
 pub use fields::Fields;

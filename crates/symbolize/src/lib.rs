@@ -32,6 +32,8 @@ use std::ops::Range;
 
 pub use symbolizer::Symbolizer;
 pub use symbols::Symbol;
+#[doc(hidden)]
+pub use {dwarf::descent::ScopeId, symbolizer::Calls};
 
 /// Source variables and their types, for the crates that know a vendor's registers.
 #[doc(hidden)]
@@ -60,15 +62,6 @@ pub struct Location<'a> {
     pub line: u32,
     /// From 1, or 0 if it is not known.
     pub column: u32,
-}
-
-/// What [`Symbolizer::call_sites`] finds.
-#[doc(hidden)]
-#[derive(Default)]
-pub struct CallSites<'a> {
-    pub places: Vec<Location<'a>>,
-    /// For each instruction, where its calls are in `places`, innermost first.
-    pub chains: Vec<std::ops::Range<usize>>,
 }
 
 impl fmt::Display for Location<'_> {

@@ -38,13 +38,8 @@ impl<T: Copy> RangeMap<T> {
     }
 
     pub fn get(&self, address: u64) -> Option<T> {
-        self.piece(address).map(|(_, value)| value)
-    }
-
-    /// The value at an address, with addresses around that one which have it too.
-    pub fn piece(&self, address: u64) -> Option<(Range<u64>, T)> {
         let index = self.pieces.partition_point(|(piece, _)| piece.end <= address);
-        self.pieces.get(index).filter(|(piece, _)| piece.start <= address).cloned()
+        self.pieces.get(index).filter(|(piece, _)| piece.start <= address).map(|&(_, value)| value)
     }
 
     /// The parts of `range` that have a value, in order.

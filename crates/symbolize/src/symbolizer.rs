@@ -7,11 +7,12 @@ use bytes::Bytes;
 use gimli::SectionId;
 use gpuobj_object::CodeObject;
 
+use crate::dwarf::descent::{Descent, ScopeId};
 use crate::dwarf::{DebugInfo, Slice};
 use crate::range_map::RangeMap;
 use crate::symbols::Symbols;
 use crate::variables::{Type, TypeId, Variable};
-use crate::{CallSites, Error, Frame, LineRow, Location, Symbol};
+use crate::{Error, Frame, LineRow, Location, Symbol};
 
 /// Location lists are large, and only variables need them.
 const LOCATION_SECTIONS: [SectionId; 2] = [SectionId::DebugLoc, SectionId::DebugLocLists];
@@ -100,11 +101,18 @@ impl Symbolizer {
     /// that holds the code last. Without DWARF there is one frame, from the symbol table. An
     /// address in no function has none.
     pub fn frames(&self, address: u64) -> Result<Vec<Frame<'_>>, Error> {
+        self.frames_from(address, |info| info.frames(address))
+    }
+
+    fn frames_from<'s>(
+        &'s self,
+        address: u64,
+        read: impl FnOnce(&'s DebugInfo) -> Result<(Vec<Frame<'s>>, Option<u64>), Error>,
+    ) -> Result<Vec<Frame<'s>>, Error> {
         if !self.is_code(address) {
             return Ok(Vec::new());
         }
-        let (mut frames, start) =
-            self.debug_info()?.with_dependent(|_, info| info.frames(address))?;
+        let (mut frames, start) = self.debug_info()?.with_dependent(|_, info| read(info))?;
         if let Some(symbol) = self.symbol(address).filter(|symbol| symbol.is_code) {
             let function = Some(symbol.name.as_str().into());
             match frames.last_mut() {
@@ -136,11 +144,10 @@ impl Symbolizer {
         self.debug_info()?.with_dependent(|_, info| info.line_rows(addresses))
     }
 
-    /// The places of the inlined calls that lead to each of some instructions. They are those of
-    /// [`Symbolizer::frames`] after the first, which is slower as it finds names too.
+    /// For questions about the inlined calls of one function, or of a few.
     #[doc(hidden)]
-    pub fn call_sites(&self, addresses: &[u64]) -> Result<CallSites<'_>, Error> {
-        self.debug_info()?.with_dependent(|_, info| info.call_sites(addresses))
+    pub fn calls(&self) -> Calls<'_> {
+        Calls { symbolizer: self, descent: Descent::default() }
     }
 
     /// Fails if any unit's own entry is damaged, whichever addresses it describes.
@@ -166,5 +173,43 @@ impl Symbolizer {
 impl fmt::Debug for Symbolizer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Symbolizer").finish_non_exhaustive()
+    }
+}
+
+/// Finds inlined calls from the outside in. It reads only those that it passes, and keeps them only as
+/// long as it lives, so it suits a caller that visits each function once.
+#[doc(hidden)]
+pub struct Calls<'s> {
+    symbolizer: &'s Symbolizer,
+    descent: Descent,
+}
+
+impl<'s> Calls<'s> {
+    /// What it reads from.
+    pub fn symbolizer(&self) -> &'s Symbolizer {
+        self.symbolizer
+    }
+
+    /// The scope of the whole function that holds an address.
+    pub fn function_at(&mut self, address: u64) -> Result<Option<ScopeId>, Error> {
+        self.symbolizer
+            .debug_info()?
+            .with_dependent(|_, info| self.descent.function_at(info, address))
+    }
+
+    /// The outermost call within a scope that holds an address, and where the scope makes it.
+    #[inline]
+    pub fn call_in(
+        &mut self,
+        scope: ScopeId,
+        address: u64,
+    ) -> Result<Option<(ScopeId, Location<'s>)>, Error> {
+        let info = self.symbolizer.debug_info()?;
+        info.with_dependent(|_, info| self.descent.call_in(info, scope, address))
+    }
+
+    /// As [`Symbolizer::frames`].
+    pub fn frames(&mut self, address: u64) -> Result<Vec<Frame<'s>>, Error> {
+        self.symbolizer.frames_from(address, |info| self.descent.frames(info, address))
     }
 }

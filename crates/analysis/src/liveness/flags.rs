@@ -19,14 +19,19 @@
 
 use std::ops::Range;
 
-use gpuobj_isa::{Access, Effects, Flow, Instruction, RegisterId, Value, VgprBanks};
+use gpuobj_isa::{Access, Effects, Flow, RegisterId, Value, VgprBanks};
 
 use super::masks::stem;
+use super::touches::Touches;
 use crate::cfg::EdgeKind;
-use crate::model::{BasicBlock, BlockId, Function, InstId};
+use crate::model::{BasicBlock, BlockId, Function, Inst, InstRange};
 
-/// How many instructions are searched for the last write of a register, which keeps the time linear.
+/// How many instructions of a block, and how many blocks, are searched for the last write of a register.
+/// That keeps the time linear.
 const LOOK_BACK: usize = 128;
+const BLOCKS_BACK: usize = 16;
+const MASKS: [RegisterId; 4] =
+    [RegisterId::VCC_LO, RegisterId::VCC_HI, RegisterId::EXEC_LO, RegisterId::EXEC_HI];
 
 /// A wave that comes to `through` from `from` goes on to `to`.
 pub(super) struct Route {
@@ -42,99 +47,73 @@ struct Test {
 }
 
 /// The routes through those of `blocks` that branch on a flag.
-pub(super) fn routes(function: &Function, blocks: &[BlockId]) -> Vec<Route> {
+pub(super) fn routes(function: &Function, touches: &Touches, blocks: &[BlockId]) -> Vec<Route> {
     let mut routes = Vec::new();
     for block in blocks.iter().map(|&id| &function.blocks()[id]) {
         let predecessors = function.predecessors(block.id);
-        let Some(test) = (predecessors.len() > 1).then(|| test(function, block)).flatten() else {
+        let Some(test) = (predecessors.len() > 1).then(|| test(function, touches, block)).flatten()
+        else {
             continue;
         };
         let kind = if test.is_taken_if_set { EdgeKind::Taken } else { EdgeKind::NotTaken };
         let Some(way) = block.successors().iter().find(|way| way.kind == kind) else { continue };
-        let setting = predecessors.iter().filter(|&&from| is_set_after(function, from, &test.flag));
+        let setting =
+            predecessors.iter().filter(|&&from| is_set_after(function, touches, from, &test.flag));
         routes.extend(setting.map(|&from| Route { from, through: block.id, to: way.block }));
     }
     routes
-}
-
-/// What a search for the last write of some registers finds.
-enum Search {
-    Found(Instruction),
-    /// No instruction writes them.
-    Untouched,
-    /// An instruction's writes are not all known, or the search has gone far enough.
-    Unknown,
-}
-
-/// Looks through instructions that are given from the last to the first.
-fn last_write(
-    function: &Function,
-    earlier: impl Iterator<Item = InstId>,
-    runs: &[Range<usize>],
-) -> Search {
-    let mut effects = Effects::none();
-    for (distance, id) in earlier.enumerate() {
-        let Some(instruction) = &function.inst(id).instruction else { return Search::Unknown };
-        instruction.write_effects(VgprBanks::default(), &mut effects);
-        let is_call = matches!(instruction.flow(), Flow::Call | Flow::IndirectCall);
-        if is_call || effects.is_indexed() || distance == LOOK_BACK {
-            return Search::Unknown;
-        }
-        if runs.iter().any(|run| writes(&effects, run)) {
-            return Search::Found(*instruction);
-        }
-    }
-    Search::Untouched
-}
-
-fn writes(effects: &Effects, registers: &Range<usize>) -> bool {
-    let overlaps = |run: Range<usize>| run.start < registers.end && registers.start < run.end;
-    effects.accesses().iter().any(|access| access.is_written() && overlaps(access.indexes()))
 }
 
 fn operand(effects: &Effects, position: u8) -> Option<&Access> {
     effects.accesses().iter().find(|access| access.operand == Some(position))
 }
 
-fn test(function: &Function, block: &BasicBlock) -> Option<Test> {
-    const VCC: Range<usize> = RegisterId::VCC_LO.index()..RegisterId::VCC_HI.index() + 1;
-    const EXEC: Range<usize> = RegisterId::EXEC_LO.index()..RegisterId::EXEC_HI.index() + 1;
-    if block.insts.len() > LOOK_BACK {
-        return None;
-    }
-    let mut earlier = block.insts.iter().rev();
-    let branch = function.inst(earlier.next()?).instruction?;
-    let is_taken_if_any = branch.mnemonic() == "s_cbranch_vccnz";
-    let Search::Found(and) = last_write(function, &mut earlier, &[VCC, EXEC]) else { return None };
-    let effects = and.effects(VgprBanks::default());
-    let [result, mask, flag] = [0, 1, 2].map(|position| operand(&effects, position));
+fn test(function: &Function, touches: &Touches, block: &BasicBlock) -> Option<Test> {
+    let mut earlier = block.insts.iter().rev().map(|id| function.inst(id));
+    let is_taken_if_any = earlier.next()?.instruction?.mnemonic() == "s_cbranch_vccnz";
+    let writes_mask = |inst: &Inst| {
+        let Some(instruction) = &inst.instruction else { return true };
+        let effects = instruction.effects(VgprBanks::default());
+        let is_mask = |it: &Access| MASKS.iter().any(|mask| it.indexes().contains(&mask.index()));
+        instruction.flow() != Flow::Sequential
+            || effects.accesses().iter().any(|access| access.is_written() && is_mask(access))
+    };
+    let Inst { id, instruction, .. } = earlier.take(LOOK_BACK).find(writes_mask)?;
+    let and = instruction?;
     let is_negated = match stem(&and) {
         "s_and" => false,
         "s_andn2" | "s_and_not1" => true,
         _ => return None,
     };
+    let effects = and.effects(VgprBanks::default());
+    let [result, mask, flag] = [0, 1, 2].map(|position| operand(&effects, position));
     let is_whole = u32::from(result?.count) * u32::BITS == function.wave_size().lanes();
     let is_of_lanes = result?.first == RegisterId::VCC_LO && mask?.first == RegisterId::EXEC_LO;
     let flag = flag?.indexes();
-    let is_from_before =
-        || matches!(last_write(function, earlier, std::slice::from_ref(&flag)), Search::Untouched);
-    (is_whole && is_of_lanes && is_from_before())
+    let before = InstRange { start: block.insts.start, end: id };
+    (is_whole && is_of_lanes && touches.last_write(&flag, before, LOOK_BACK)?.is_none())
         .then_some(Test { flag, is_taken_if_set: is_taken_if_any != is_negated })
 }
 
 /// Whether a flag is surely a constant with all bits set at a block's end.
-fn is_set_after(function: &Function, block: BlockId, flag: &Range<usize>) -> bool {
+fn is_set_after(
+    function: &Function,
+    touches: &Touches,
+    block: BlockId,
+    flag: &Range<usize>,
+) -> bool {
     let only_predecessor = |&block: &BlockId| match function.predecessors(block) {
         &[only] if block != BlockId::ENTRY => Some(only),
         _ => None,
     };
-    let blocks = std::iter::successors(Some(block), only_predecessor);
-    let earlier = blocks.flat_map(|id| function.blocks()[id].insts.iter().rev());
-    let Search::Found(write) = last_write(function, earlier, std::slice::from_ref(flag)) else {
+    let blocks = std::iter::successors(Some(block), only_predecessor).take(BLOCKS_BACK);
+    let mut writes =
+        blocks.map_while(|id| touches.last_write(flag, function.blocks()[id].insts, LOOK_BACK));
+    let Some(write) = writes.find_map(|write| write).and_then(|id| function.inst(id).instruction)
+    else {
         return false;
     };
-    let effects = write.effects(VgprBanks::default());
     stem(&write) == "s_mov"
-        && operand(&effects, 0).is_some_and(|result| result.indexes() == *flag)
         && write.operands().nth(1).is_some_and(|source| source.value == Value::Integer(-1))
+        && operand(&write.effects(VgprBanks::default()), 0).is_some_and(|it| it.indexes() == *flag)
 }

@@ -20,8 +20,12 @@ use gpuobj_isa::{Effects, Flow, Instruction, RegisterId, Value};
 use crate::cfg::EdgeKind;
 use crate::model::{BasicBlock, BlockId, Function, InstId};
 
-/// A bit for each SGPR, and for `vcc`.
-type Scalars = u128;
+/// A bit for each SGPR, and for the named registers up to `exec`.
+pub(super) type Scalars = u128;
+
+pub(super) const fn pair(low: RegisterId) -> Scalars {
+    0b11 << (low.index() - RegisterId::SCALAR.start)
+}
 
 /// Code that runs with some lanes switched off.
 pub(super) struct Region {
@@ -146,7 +150,12 @@ pub(super) fn stem(instruction: &Instruction) -> &'static str {
 }
 
 impl Masks {
-    /// Takes an instruction that writes a scalar register.
+    /// The registers that matter at present. An instruction that names none of them, and writes none
+    /// without naming it, need not be given to [`Masks::step`].
+    pub fn watched(&self) -> Scalars {
+        self.copies | self.holding | pair(RegisterId::EXEC_LO)
+    }
+
     pub fn step(&mut self, inst: InstId, instruction: &Instruction, effects: &Effects) {
         let operands = Operands::of(effects);
         let is_mask_read = operands.read & (self.copies | self.holding) != 0;

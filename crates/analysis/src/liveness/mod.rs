@@ -25,6 +25,7 @@ mod calls;
 mod caveats;
 mod flags;
 mod flow;
+mod gather;
 mod masks;
 mod paths;
 mod touches;
@@ -132,7 +133,7 @@ impl<'p> Solver<'p> {
 fn solve(function: &Function, callees: calls::Callees) -> (Liveness, Signature) {
     let mut masks = Masks::default();
     let mut touches = Touches::collect(function, callees, &mut masks);
-    let paths = Paths::new(function, &masks.finish());
+    let paths = Paths::new(function, &masks.finish(), &touches);
     let mut signature = Signature::default();
     let mut changes = vec![[0_i16; File::COUNT]; function.all().len() + 1];
     let arrivals = calls::Arrivals::of(function);

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use super::flags::{self, Route};
 use super::flow::{Edges, Transfer};
 use super::masks::{Region, Regions, Skip};
-use super::touches::{Bits, Touch};
+use super::touches::{Bits, Touch, Touches};
 use crate::model::routine::without_padding;
 use crate::model::{BasicBlock, BlockId, Function, InstId, InstRange};
 
@@ -52,7 +52,7 @@ pub(super) struct After {
 }
 
 impl Paths {
-    pub fn new(function: &Function, regions: &Regions) -> Self {
+    pub fn new(function: &Function, regions: &Regions, touches: &Touches) -> Self {
         let segments = segments(function, regions);
         let mut first_segments = Vec::with_capacity(function.blocks().len() + 1);
         let mut starts = function.blocks().iter().map(|block| block.insts.start).peekable();
@@ -70,7 +70,7 @@ impl Paths {
             edges.extend(block.successors().iter().map(|to| (last, first_segments[to.block])));
             unreached.extend(is_entered_unseen(function, block).then_some(first));
         }
-        let routes = flags::routes(function, &regions.on_vcc);
+        let routes = flags::routes(function, touches, &regions.on_vcc);
         let has_own_paths = regions.all.len() + regions.untaken.len() + routes.len() > 0;
         let builder = LaneBuilder { function, regions, routes: &routes, segments: &segments };
         Self {

@@ -1,6 +1,6 @@
 //! A routine, decoded.
 
-use gpuobj_isa::{Decoded, Decoder, Formatter};
+use gpuobj_isa::{Decoded, Decoder, Formatter, Glance, Label};
 use gpuobj_target::WaveSize;
 
 use super::blocks::{self, Predecessors};
@@ -137,6 +137,20 @@ impl<'p> Function<'p> {
         let size = self.offset(InstId::new(id.index() + 1)) - self.offset(id);
         let instruction = self.decoder.decode(rest).ok();
         Inst { id, address: self.address(id), bytes: &rest[..size], instruction }
+    }
+
+    /// See [`Decoder::glance`].
+    #[inline(always)]
+    pub(crate) fn glance(
+        &self,
+        id: InstId,
+        each: impl FnMut(Label, gpuobj_isa::Role),
+    ) -> Option<Glance> {
+        self.decoder.glance(
+            self.scan.forms[id].into(),
+            &self.routine.bytes[self.offset(id)..],
+            each,
+        )
     }
 
     /// For each instruction, a number that only instructions with the same mnemonic share.

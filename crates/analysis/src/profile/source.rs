@@ -1,8 +1,8 @@
 //! The source lines that a loop comes from.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 
-use gpuobj_symbolize::{Error, Location, Symbolizer};
+use gpuobj_symbolize::{Calls, Error, LineRow, Location, ScopeId};
 
 use crate::model::{BasicBlock, Function, Loop};
 
@@ -18,56 +18,41 @@ pub struct SourceRange<'s> {
 
 /// Code that comes from one place.
 struct Stretch<'s> {
-    place: Location<'s>,
-    /// Where a list has the places of the inlined calls that lead to it, innermost first.
-    calls: Range<usize>,
+    start: u64,
     bytes: u64,
+    /// Where its line table has it.
+    own_place: Location<'s>,
+    /// The outermost call that leads to it and has not been stepped into, with its place.
+    call: Option<(ScopeId, Location<'s>)>,
     /// Whether it ends in a branch back to the loop's head.
     closes_loop: bool,
 }
 
+impl<'s> Stretch<'s> {
+    fn place(&self) -> Location<'s> {
+        self.call.map_or(self.own_place, |(_, place)| place)
+    }
+}
+
 /// For each of a function's loops, the lines of its own instructions, in the innermost inlined
 /// function that holds most of them and the branch that closes the loop.
+#[doc(hidden)]
 pub fn loop_sources<'s>(
     function: &Function,
-    symbolizer: &'s Symbolizer,
+    calls: &mut Calls<'s>,
 ) -> Result<Vec<Option<SourceRange<'s>>>, Error> {
     let mut sources = vec![None; function.loops().len()];
-    if sources.is_empty() || !symbolizer.has_debug_info() {
+    if !calls.symbolizer().has_debug_info() {
         return Ok(sources);
     }
-    let rows = symbolizer.line_rows(function.routine().code.clone())?;
     let mut stretches = Vec::new();
-    let mut starts = Vec::new();
-    let mut counts = Vec::new();
     for each in function.loops() {
+        stretches.clear();
         let blocks = function.loop_blocks(each.id).iter().map(|&id| &function.blocks()[id]);
-        let before = stretches.len();
         for block in blocks.take_while(|block| block.innermost_loop == Some(each.id)) {
-            let bounds = &block.addresses;
-            let rows = &rows[rows.partition_point(|row| row.addresses.end <= bounds.start)..];
-            let rows = rows.iter().take_while(|row| row.addresses.start < bounds.end);
-            for row in rows.filter(|row| row.location.line != 0) {
-                let start = row.addresses.start.max(bounds.start);
-                let end = row.addresses.end.min(bounds.end);
-                starts.push(start);
-                stretches.push(Stretch {
-                    place: row.location,
-                    calls: 0..0,
-                    bytes: end - start,
-                    closes_loop: end == bounds.end && is_latch(block, each),
-                });
-            }
+            add_stretches(block, is_latch(block, each), calls, &mut stretches)?;
         }
-        counts.push(stretches.len() - before);
-    }
-    let sites = symbolizer.call_sites(&starts)?;
-    let mut stretches = stretches
-        .into_iter()
-        .zip(sites.chains)
-        .map(|(stretch, calls)| Stretch { calls, ..stretch });
-    for (source, count) in sources.iter_mut().zip(counts) {
-        *source = common_lines(stretches.by_ref().take(count).collect(), &sites.places);
+        sources[each.id] = common_lines(&mut stretches, calls)?;
     }
     // A loop whose own instructions have no line is where the loops inside it are.
     for each in function.loops().iter().rev() {
@@ -85,16 +70,37 @@ fn is_latch(block: &BasicBlock, of: &Loop) -> bool {
     block.successors().iter().any(|successor| successor.block == of.head)
 }
 
+fn add_stretches<'s>(
+    block: &BasicBlock,
+    is_latch: bool,
+    calls: &mut Calls<'s>,
+    stretches: &mut Vec<Stretch<'s>>,
+) -> Result<(), Error> {
+    let whole = calls.function_at(block.addresses.start)?;
+    for LineRow { addresses, location, .. } in
+        calls.symbolizer().line_rows(block.addresses.clone())?
+    {
+        if location.line == 0 {
+            continue;
+        }
+        stretches.push(Stretch {
+            start: addresses.start,
+            bytes: addresses.end - addresses.start,
+            own_place: location,
+            call: whole.map_or(Ok(None), |whole| calls.call_in(whole, addresses.start))?,
+            closes_loop: is_latch && addresses.end == block.addresses.end,
+        });
+    }
+    Ok(())
+}
+
 fn common_lines<'s>(
-    mut stretches: Vec<Stretch<'s>>,
-    sites: &[Location<'s>],
-) -> Option<SourceRange<'s>> {
+    stretches: &mut Vec<Stretch<'s>>,
+    calls: &mut Calls<'s>,
+) -> Result<Option<SourceRange<'s>>, Error> {
     // Each round looks at the outermost place that is left, and may then step into the call there.
-    let outermost = |s: &Stretch<'s>| sites[s.calls.clone()].last().copied().unwrap_or(s.place);
-    loop {
-        let place = heaviest(&stretches, outermost, is_same_place)?;
-        let is_in_call =
-            |s: &Stretch<'s>| !s.calls.is_empty() && is_same_place(outermost(s), place);
+    while let Some(place) = heaviest(stretches, Stretch::place, is_same_place) {
+        let is_in_call = |s: &Stretch<'s>| s.call.is_some_and(|(_, at)| is_same_place(at, place));
         let all_bytes: u64 = stretches.iter().map(|stretch| stretch.bytes).sum();
         let call_bytes: u64 = stretches.iter().filter(|s| is_in_call(s)).map(|s| s.bytes).sum();
         let is_closed_here = stretches.iter().any(|s| s.closes_loop && !is_in_call(s));
@@ -102,10 +108,18 @@ fn common_lines<'s>(
             break;
         }
         stretches.retain(is_in_call);
-        stretches.iter_mut().for_each(|stretch| stretch.calls.end -= 1);
+        for stretch in stretches.iter_mut() {
+            stretch.call =
+                stretch.call.map_or(Ok(None), |(call, _)| calls.call_in(call, stretch.start))?;
+        }
     }
-    let file = heaviest(&stretches, |stretch| outermost(stretch).file, is_same_file)?;
-    let places = stretches.iter().map(outermost).filter(|place| is_same_file(place.file, file));
+    Ok(lines_in_main_file(stretches))
+}
+
+fn lines_in_main_file<'s>(stretches: &[Stretch<'s>]) -> Option<SourceRange<'s>> {
+    let file = heaviest(stretches, |stretch| stretch.place().file, is_same_file)?;
+    let places =
+        stretches.iter().map(Stretch::place).filter(|place| is_same_file(place.file, file));
     let lines = places.map(|place| place.line).filter(|&line| line != 0);
     Some(SourceRange { file, lines: lines.clone().min()?..=lines.max()? })
 }

@@ -1,5 +1,6 @@
 //! What an instruction reads and writes.
 
+mod glance;
 mod plan;
 mod register;
 #[cfg(test)]
@@ -7,6 +8,7 @@ mod tests;
 
 use gpuobj_target::Generation;
 
+pub use glance::{Glance, Label};
 pub use plan::{Memory, Operation, Role, Space, Unit};
 pub(crate) use plan::{Plan, Step, Switch};
 pub use register::RegisterId;

@@ -91,7 +91,10 @@ pub enum Operation {
 /// `exec` and `vcc` are as wide as the wave.
 pub const IMPLICIT: [&str; 5] = ["exec", "vcc", "scc", "m0", "flat_scratch"];
 
-/// The bit of `m0` among them.
+/// The bits of `exec`, `vcc` and `m0` among them.
+#[allow(dead_code, reason = "the build script uses it")]
+pub const EXEC: u8 = 1 << 0;
+pub const VCC: u8 = 1 << 1;
 pub const M0: u8 = 1 << 3;
 
 /// The effects that some forms share.
@@ -109,6 +112,8 @@ pub struct Plan {
     pub is_indexed: bool,
     /// Whether the table has a row for the form.
     pub is_known: bool,
+    /// Whether a glance tells its effects.
+    pub is_plain: bool,
     /// The index of a [`Switch`], or 0 for none.
     pub switch: u8,
 }

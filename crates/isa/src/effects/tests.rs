@@ -97,3 +97,38 @@ fn any_instruction_names_only_registers_that_exist() {
         }
     }
 }
+
+#[test]
+fn a_glance_agrees_with_the_whole_effects() {
+    let mut random = fastrand::Rng::with_seed(2);
+    let (mut decoded, mut glanced) = (0, 0);
+    for processor in gpuobj_target::Processor::all() {
+        for _ in 0..20_000 {
+            // Most encodings want zeros in many places.
+            let bytes: [u8; 20] =
+                std::array::from_fn(|at| random.u8(..) & if at < 4 { !0 } else { random.u8(..) });
+            let decoder = Decoder::new(processor).with_true16(random.bool()).with_undefined(true);
+            let Ok(instruction) = decoder.decode(&bytes) else { continue };
+            decoded += 1;
+            let mut seen = Vec::new();
+            let see = |label: Label, role| seen.push(label.registers().map(|it| (it, role)));
+            let Some(glance) = decoder.glance(instruction.fields().form(), &bytes, see) else {
+                continue;
+            };
+            let Some(mut seen) = seen.into_iter().collect::<Option<Vec<_>>>() else { continue };
+            seen.retain(|((registers, _), _)| !registers.is_empty());
+            glanced += 1;
+            let effects = instruction.effects(VgprBanks::default());
+            let (named, unnamed): (Vec<&Access>, Vec<_>) =
+                effects.accesses().iter().partition(|access| access.operand.is_some());
+            let named = Vec::from_iter(named.iter().map(|it| ((it.indexes(), it.half), it.role)));
+            assert_eq!(seen, named, "{processor}: {instruction}");
+            assert!(!instruction.mnemonic().starts_with("v_pk_fma_f32"));
+            let writes = |first| unnamed.iter().any(|it| it.first == first && it.is_written());
+            assert_eq!(glance.writes_vcc, writes(RegisterId::VCC_LO), "{instruction}");
+            assert!(!writes(RegisterId::EXEC_LO) && !effects.is_indexed(), "{instruction}");
+            assert_eq!(VgprBanks::default().after(&instruction), VgprBanks::default());
+        }
+    }
+    assert!(2 * glanced > decoded, "{glanced} of {decoded}");
+}

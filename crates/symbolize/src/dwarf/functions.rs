@@ -1,23 +1,35 @@
 //! A unit's functions, and the scopes in each: inlined calls, blocks and their variables.
 
-use std::ops::Range;
 use std::sync::OnceLock;
 
-use gimli::{AttributeValue, Section, UnitOffset, constants as dw};
+use gimli::{UnitOffset, constants as dw};
 
-use super::lines::{Place, narrow};
-use super::{Fault, Result, Slice, UnitRef};
+use super::lines::Place;
+use super::scope_reader::ScopeReader;
+use super::{Result, UnitRef};
 use crate::range_map::RangeMap;
 
 /// The functions that have code. Each is read in full only when an address falls in it.
 pub(super) struct Functions {
     functions: Vec<Function>,
     by_address: RangeMap<usize>,
+    /// Every function and inlined call, each before those within it.
+    pub outline: Vec<Outlined>,
+}
+
+/// A function or an inlined call whose attributes have not been read.
+pub(super) struct Outlined {
+    pub entry: UnitOffset,
+    /// The position after the last of those within it.
+    pub end: u32,
+    pub is_call: bool,
 }
 
 pub(super) struct Function {
     pub start: u64,
     entry: UnitOffset,
+    /// Its position in the outline.
+    pub position: usize,
     /// By [`Detail`].
     trees: [OnceLock<Result<ScopeTree>>; 2],
 }
@@ -42,14 +54,7 @@ pub(super) struct Scope {
     parent: Option<usize>,
 }
 
-impl Scope {
-    /// Whether it lies within another, as all do but the function itself.
-    pub fn is_nested(&self) -> bool {
-        self.parent.is_some()
-    }
-}
-
-pub(super) struct ScopeTree {
+struct ScopeTree {
     /// The root comes first.
     scopes: Vec<Scope>,
     innermost: RangeMap<usize>,
@@ -59,16 +64,31 @@ impl Functions {
     pub fn read(unit: UnitRef<'_, '_>) -> Result<Self> {
         let mut reader = ScopeReader::new(unit, None)?;
         let mut functions = Vec::new();
+        let mut outline: Vec<Outlined> = Vec::new();
+        // The positions in the outline that are around the current entry, each with its depth.
+        let mut open: Vec<(isize, usize)> = Vec::new();
         while !reader.entries.is_empty() {
             let entry = reader.entries.next_offset();
+            let depth = reader.entries.next_depth();
             let Some(abbreviation) = reader.entries.read_abbreviation()? else { continue };
-            if abbreviation.tag() == dw::DW_TAG_subprogram {
+            let position = outline.len();
+            while let Some((_, ended)) = open.pop_if(|(outer, _)| *outer >= depth) {
+                outline[ended].end = position as u32;
+            }
+            let is_function = abbreviation.tag() == dw::DW_TAG_subprogram;
+            let is_call = abbreviation.tag() == dw::DW_TAG_inlined_subroutine;
+            if is_function || is_call {
+                outline.push(Outlined { entry, end: u32::MAX, is_call });
+                open.push((depth, position));
+            }
+            if is_function {
                 let ranges_before = reader.ranges.len();
                 reader.read_scope(abbreviation, functions.len())?;
                 if let Some((first, _)) = reader.ranges.get(ranges_before) {
                     functions.push(Function {
                         start: first.start,
                         entry,
+                        position,
                         trees: Default::default(),
                     });
                 }
@@ -76,16 +96,11 @@ impl Functions {
                 reader.entries.skip_attributes(abbreviation.attributes())?;
             }
         }
-        Ok(Self { functions, by_address: RangeMap::new(reader.ranges) })
+        Ok(Self { functions, by_address: RangeMap::new(reader.ranges), outline })
     }
 
     pub fn at(&self, address: u64) -> Option<&Function> {
-        self.piece(address).map(|(_, function)| function)
-    }
-
-    /// The function at an address, with addresses around that one which are its too.
-    pub fn piece(&self, address: u64) -> Option<(Range<u64>, &Function)> {
-        self.by_address.piece(address).map(|(bounds, index)| (bounds, &self.functions[index]))
+        self.by_address.get(address).map(|index| &self.functions[index])
     }
 }
 
@@ -97,13 +112,10 @@ impl Function {
         address: u64,
         detail: Detail,
     ) -> Result<impl Iterator<Item = &Scope> + use<'_>> {
-        let tree = self.tree(unit, detail)?;
-        Ok(tree.outwards(tree.innermost(address)))
-    }
-
-    pub fn tree(&self, unit: UnitRef<'_, '_>, detail: Detail) -> Result<&ScopeTree> {
         let read = || ScopeTree::read(unit, Some(self.entry), detail);
-        super::cached(&self.trees[detail as usize], read)
+        let ScopeTree { scopes, innermost } = super::cached(&self.trees[detail as usize], read)?;
+        let indexes = std::iter::successors(innermost.get(address), |&index| scopes[index].parent);
+        Ok(indexes.map(|index| &scopes[index]))
     }
 }
 
@@ -113,21 +125,6 @@ pub(super) fn unit_scope(unit: UnitRef<'_, '_>) -> Result<Option<Scope>> {
 }
 
 impl ScopeTree {
-    pub fn len(&self) -> usize {
-        self.scopes.len()
-    }
-
-    /// The index of the innermost scope around an address.
-    pub fn innermost(&self, address: u64) -> Option<usize> {
-        self.innermost.get(address)
-    }
-
-    /// A scope, and then those around it.
-    pub fn outwards(&self, scope: Option<usize>) -> impl Iterator<Item = &Scope> {
-        let indexes = std::iter::successors(scope, |&index| self.scopes[index].parent);
-        indexes.map(|index| &self.scopes[index])
-    }
-
     /// Reads the scopes under a function's entry, or else under the unit's. It keeps its own stack,
     /// so that no depth of nesting can overflow the thread's.
     fn read(unit: UnitRef<'_, '_>, root: Option<UnitOffset>, detail: Detail) -> Result<Self> {
@@ -175,82 +172,5 @@ impl ScopeTree {
             scopes.push(Scope { entry, origin, call_site, variables: Vec::new(), parent });
         }
         Ok(Self { scopes, innermost: RangeMap::new(reader.ranges) })
-    }
-}
-
-/// The address ranges of the unit's own entry.
-pub(super) fn unit_ranges(unit: UnitRef<'_, '_>) -> Result<Vec<Range<u64>>> {
-    let mut reader = ScopeReader::new(unit, None)?;
-    if let Some(abbreviation) = reader.entries.read_abbreviation()? {
-        reader.read_scope(abbreviation, 0)?;
-    }
-    Ok(reader.ranges.into_iter().map(|(range, _)| range).collect())
-}
-
-/// Entries may share a range list, so a small file could otherwise claim ranges without end.
-pub(super) fn most_ranges(dwarf: &gimli::Dwarf<Slice<'_>>) -> usize {
-    let lists =
-        dwarf.ranges.debug_ranges().reader().len() + dwarf.ranges.debug_rnglists().reader().len();
-    dwarf.debug_info.reader().len() + 4 * lists
-}
-
-/// Walks entries, and gathers the address ranges of those that it is asked to read.
-struct ScopeReader<'unit, 'data> {
-    unit: UnitRef<'unit, 'data>,
-    entries: gimli::EntriesRaw<'unit, 'unit, Slice<'data>>,
-    ranges: Vec<(Range<u64>, usize)>,
-}
-
-impl<'unit, 'data> ScopeReader<'unit, 'data> {
-    fn new(unit: UnitRef<'unit, 'data>, start: Option<UnitOffset>) -> Result<Self> {
-        Ok(Self { unit, entries: unit.unit.entries_raw(start)?, ranges: Vec::new() })
-    }
-
-    /// Files the entry's ranges under `index`, and returns its call site and abstract origin.
-    fn read_scope(
-        &mut self,
-        abbreviation: &gimli::Abbreviation,
-        index: usize,
-    ) -> Result<(Place, Option<UnitOffset>)> {
-        let (mut low, mut high) = (None, None);
-        let mut call_site = Place::default();
-        let mut origin = None;
-        for &specification in abbreviation.attributes() {
-            let attribute = self.entries.read_attribute(specification)?;
-            let number = || attribute.udata_value().map_or(0, narrow);
-            match attribute.name() {
-                dw::DW_AT_low_pc => low = self.unit.attr_address(attribute.value())?,
-                dw::DW_AT_high_pc => high = Some(attribute.value()),
-                dw::DW_AT_ranges => self.read_range_list(attribute.value(), index)?,
-                dw::DW_AT_call_file => call_site.file = number(),
-                dw::DW_AT_call_line => call_site.line = number(),
-                dw::DW_AT_call_column => call_site.column = number(),
-                dw::DW_AT_abstract_origin
-                    if let AttributeValue::UnitRef(entry) = attribute.value() =>
-                {
-                    origin = Some(entry)
-                }
-                _ => {}
-            }
-        }
-        if let (Some(low), Some(high)) = (low, high) {
-            let high = match high {
-                AttributeValue::Udata(size) => low.checked_add(size),
-                address => self.unit.attr_address(address)?,
-            };
-            self.ranges.extend(high.map(|high| (low..high, index)));
-        }
-        Ok((call_site, origin))
-    }
-
-    fn read_range_list(&mut self, list: AttributeValue<Slice<'data>>, index: usize) -> Result<()> {
-        let Some(mut list) = self.unit.attr_ranges(list)? else { return Ok(()) };
-        while let Some(range) = list.next()? {
-            self.ranges.push((range.begin..range.end, index));
-        }
-        if self.ranges.len() > most_ranges(self.unit.dwarf) {
-            return Err(Fault::TooManyRanges);
-        }
-        Ok(())
     }
 }

@@ -3,9 +3,11 @@
 //! This is built on `gimli` and not on `addr2line`, which recurses as deep as the input nests and
 //! drops the column that LLVM reports on line 0.
 
+pub(crate) mod descent;
 mod entry;
 mod functions;
 mod lines;
+mod scope_reader;
 mod statics;
 pub(crate) mod types;
 pub(crate) mod variables;
@@ -23,7 +25,7 @@ use self::functions::{Detail, Function, Functions, Scope};
 use self::lines::{Files, Lines, Place, narrow};
 use self::statics::Statics;
 use crate::range_map::RangeMap;
-use crate::{CallSites, Error, Frame, LineRow, Location};
+use crate::{Error, Frame, LineRow, Location};
 
 pub(crate) type Slice<'data> = gimli::EndianSlice<'data, gimli::LittleEndian>;
 type UnitRef<'unit, 'data> = gimli::UnitRef<'unit, Slice<'data>>;
@@ -84,7 +86,7 @@ impl<'data> DebugInfo<'data> {
             let unit = header.map_err(Fault::from).and_then(|header| {
                 next_offset += header.length_including_self();
                 let unit = Unit::new(&dwarf, offset, dwarf.unit(header)?);
-                if ranges.len() > functions::most_ranges(&dwarf) {
+                if ranges.len() > scope_reader::most_ranges(&dwarf) {
                     return Err(Fault::TooManyRanges);
                 }
                 ranges.extend(unit.ranges(&dwarf)?.into_iter().map(|range| (range, units.len())));
@@ -112,20 +114,35 @@ impl<'data> DebugInfo<'data> {
 
     /// The frames, and the address at which the outermost one's function starts.
     pub fn frames(&self, address: u64) -> Result<(Vec<Frame<'_>>, Option<u64>), Error> {
-        let Some(unit) = self.unit_at(address) else {
+        self.frames_from(address, |unit, function| {
+            let raw = self.units[unit].raw.unit_ref(&self.dwarf);
+            let scopes = function.scopes(raw, address, Detail::Calls)?;
+            Ok(scopes.map(|scope| (scope.origin, scope.call_site)))
+        })
+    }
+
+    /// `scopes` takes a unit's index and a function of it. It gives the origin and the call site of each
+    /// scope around the address, innermost first.
+    fn frames_from<'a, I: Iterator<Item = (UnitOffset, Place)>>(
+        &'a self,
+        address: u64,
+        scopes: impl FnOnce(usize, &'a Function) -> Result<I>,
+    ) -> Result<(Vec<Frame<'a>>, Option<u64>), Error> {
+        let Some(index) = self.by_address.get(address) else {
             return self.check_whole().map(|()| (Vec::new(), None));
         };
+        let unit = &self.units[index];
         let row = unit.lines(&self.dwarf)?.within(address..address.saturating_add(1)).next();
         let mut location = row.and_then(|(_, place)| self.locate(unit, place));
         let mut frames = Vec::with_capacity(8);
-        let mut add_scopes = || -> Result<_> {
+        let add_scopes = || -> Result<_> {
             let Some(function) = unit.function_at(&self.dwarf, address)? else { return Ok(None) };
-            let scopes = function.scopes(unit.raw.unit_ref(&self.dwarf), address, Detail::Calls)?;
+            let scopes = scopes(index, function)?;
             let mut names = unit.names.lock().unwrap_or_else(PoisonError::into_inner);
-            for scope in scopes {
-                let function = self.name(unit, scope.origin, &mut names)?;
+            for (origin, call_site) in scopes {
+                let function = self.name(unit, origin, &mut names)?;
                 frames.push(Frame { function, location });
-                location = self.locate(unit, scope.call_site);
+                location = self.locate(unit, call_site);
             }
             Ok(Some(function.start))
         };
@@ -134,57 +151,6 @@ impl<'data> DebugInfo<'data> {
             frames.push(Frame { function: None, location });
         }
         Ok((frames, start))
-    }
-
-    pub fn call_sites(&self, addresses: &[u64]) -> Result<CallSites<'_>, Error> {
-        let mut sites = CallSites::default();
-        sites.chains.reserve(addresses.len());
-        let mut rest = addresses;
-        while let [first, ..] = *rest {
-            let count = match self.by_address.piece(first) {
-                Some((bounds, index)) => {
-                    let unit = &self.units[index];
-                    self.add_call_sites(unit, bounds, rest, &mut sites)
-                        .map_err(|f| unit.blame(f))?
-                }
-                None => self.check_whole().map(|()| 0)?,
-            };
-            sites.chains.extend((count == 0).then_some(0..0));
-            rest = &rest[count.max(1)..];
-        }
-        Ok(sites)
-    }
-
-    /// Takes the addresses at the start that are in one function, and says how many those are.
-    fn add_call_sites<'a>(
-        &'a self,
-        unit: &'a Unit<'data>,
-        unit_bounds: Range<u64>,
-        addresses: &[u64],
-        sites: &mut CallSites<'a>,
-    ) -> Result<usize> {
-        let raw = unit.raw.unit_ref(&self.dwarf);
-        let functions = cached(&unit.functions, || Functions::read(raw))?;
-        let Some((bounds, function)) = functions.piece(addresses[0]) else { return Ok(0) };
-        let tree = function.tree(raw, Detail::Calls)?;
-        // Most instructions share their innermost scope with others.
-        let mut chains = vec![None; tree.len()];
-        let inside =
-            addresses.iter().take_while(|at| bounds.contains(at) && unit_bounds.contains(at));
-        let before = sites.chains.len();
-        for &address in inside {
-            let chain = tree.innermost(address).map_or(0..0, |scope| {
-                let add = || {
-                    let first = sites.places.len();
-                    let calls = tree.outwards(Some(scope)).filter(|scope| scope.is_nested());
-                    sites.places.extend(calls.filter_map(|call| self.locate(unit, call.call_site)));
-                    first..sites.places.len()
-                };
-                chains[scope].get_or_insert_with(add).clone()
-            });
-            sites.chains.push(chain);
-        }
-        Ok(sites.chains.len() - before)
     }
 
     pub fn line_rows(&self, addresses: Range<u64>) -> Result<Vec<LineRow<'_>>, Error> {
@@ -272,7 +238,11 @@ impl<'data> Unit<'data> {
         dwarf: &gimli::Dwarf<Slice<'data>>,
         address: u64,
     ) -> Result<Option<&Function>> {
-        Ok(cached(&self.functions, || Functions::read(self.raw.unit_ref(dwarf)))?.at(address))
+        Ok(self.functions(dwarf)?.at(address))
+    }
+
+    fn functions(&self, dwarf: &gimli::Dwarf<Slice<'data>>) -> Result<&Functions> {
+        cached(&self.functions, || Functions::read(self.raw.unit_ref(dwarf)))
     }
 
     fn lines(&self, dwarf: &gimli::Dwarf<Slice<'data>>) -> Result<&Lines, Error> {
@@ -284,7 +254,7 @@ impl<'data> Unit<'data> {
 
     /// The code that it describes. A unit that doesn't say covers what its line table does.
     fn ranges(&self, dwarf: &gimli::Dwarf<Slice<'data>>) -> Result<Vec<Range<u64>>> {
-        let ranges = functions::unit_ranges(self.raw.unit_ref(dwarf))?;
+        let ranges = scope_reader::unit_ranges(self.raw.unit_ref(dwarf))?;
         if !ranges.is_empty() {
             return Ok(ranges);
         }

@@ -15,15 +15,19 @@ fn write_inert(json: &[u8], out: &mut impl Write) -> io::Result<()> {
     if json.iter().fold(0, |most, &byte| byte.max(most)) < DELETE {
         return out.write_all(json);
     }
-    let mut buffer = [0; 4];
-    for c in String::from_utf8_lossy(json).chars() {
-        let text: &str = c.encode_utf8(&mut buffer);
-        match c >= char::from(DELETE) && escape(text) != text {
-            true => write!(out, "\\u{:04x}", u32::from(c))?,
-            false => out.write_all(text.as_bytes())?,
+    let text = String::from_utf8_lossy(json);
+    let mut rest = &*text;
+    while let Some(at) = rest.bytes().position(|byte| byte >= DELETE) {
+        let (plain, other) = rest.split_at(at);
+        let (character, after) = other.split_at(other.ceil_char_boundary(1));
+        out.write_all(plain.as_bytes())?;
+        match escape(character) == character {
+            true => out.write_all(character.as_bytes())?,
+            false => character.encode_utf16().try_for_each(|unit| write!(out, "\\u{unit:04x}"))?,
         }
+        rest = after;
     }
-    Ok(())
+    out.write_all(rest.as_bytes())
 }
 
 /// Prints one value.
