@@ -18,6 +18,7 @@ pub use gpuobj_analysis::liveness::Live;
 use gpuobj_analysis::liveness::Solver;
 use gpuobj_analysis::model::Program;
 use gpuobj_analysis::parallel;
+use gpuobj_analysis::profile::Opcodes;
 pub use gpuobj_analysis::profile::{Opcode, SpillKind, Work};
 use gpuobj_object::CodeObject;
 use gpuobj_symbolize::Symbolizer;
@@ -100,12 +101,15 @@ impl Input {
             names: self.names(),
             dwarf_error: Default::default(),
         };
-        let result = |subject: &Subject| {
-            let row = context.row(subject)?;
+        let result = |subject: &Subject, opcodes: &mut Opcodes| {
+            let row = context.row(subject, opcodes)?;
             let rank = Reverse(row.concern.as_ref().map(|concern| (concern.kind, concern.weight)));
             Ok((rank, prepare(row)))
         };
-        let work = |subjects: &[Subject]| subjects.iter().map(result).collect::<Result<Vec<_>>>();
+        let work = |subjects: &[Subject]| {
+            let opcodes = &mut Opcodes::default();
+            subjects.iter().map(|subject| result(subject, opcodes)).collect::<Result<Vec<_>>>()
+        };
         parallel::for_each(subjects.chunks(KERNELS_AT_ONCE), work, |results| {
             results.map(|results| analyzed.results.extend(results))
         })?;

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use gpuobj_analysis::liveness::{Live, Liveness, Solver};
 use gpuobj_analysis::model::{Function, InstId, Program, RoutineId};
-use gpuobj_analysis::profile::{self, Opcode, Profile, SourceRange, SpillKind, Work};
+use gpuobj_analysis::profile::{self, Opcode, Opcodes, Profile, SourceRange, SpillKind, Work};
 use gpuobj_object::Kernel;
 use gpuobj_symbolize::{Calls, Symbolizer};
 use gpuobj_target::Advice;
@@ -185,10 +185,14 @@ pub(super) struct Context<'a> {
 }
 
 impl Context<'_> {
-    pub fn row(&self, &Subject { kernel, routine }: &Subject) -> crate::Result<Row> {
+    pub fn row(
+        &self,
+        &Subject { kernel, routine }: &Subject,
+        opcodes: &mut Opcodes,
+    ) -> crate::Result<Row> {
         let function = self.program.function(routine);
         let liveness = self.solver.solve(&function);
-        let profile = Profile::of(&function, Some(&kernel.resources));
+        let profile = Profile::with(opcodes, &function, Some(&kernel.resources));
         let most = liveness.most();
         let peak = liveness.peak(|live| live.vgprs).unwrap_or(InstId::new(0));
         let loop_around = |inst| Some(&function.loops()[function.block_of(inst).innermost_loop?]);

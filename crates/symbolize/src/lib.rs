@@ -33,7 +33,10 @@ use std::ops::Range;
 pub use symbolizer::Symbolizer;
 pub use symbols::Symbol;
 #[doc(hidden)]
-pub use {dwarf::descent::ScopeId, symbolizer::Calls};
+pub use {
+    dwarf::descent::{Found, ScopeId},
+    symbolizer::Calls,
+};
 
 /// Source variables and their types, for the crates that know a vendor's registers.
 #[doc(hidden)]

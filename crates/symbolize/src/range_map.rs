@@ -38,8 +38,17 @@ impl<T: Copy> RangeMap<T> {
     }
 
     pub fn get(&self, address: u64) -> Option<T> {
-        let index = self.pieces.partition_point(|(piece, _)| piece.end <= address);
-        self.pieces.get(index).filter(|(piece, _)| piece.start <= address).map(|&(_, value)| value)
+        self.get_until(address).0
+    }
+
+    /// The value at an address, and an address after it before which that doesn't change.
+    #[inline]
+    pub fn get_until(&self, address: u64) -> (Option<T>, u64) {
+        match self.pieces.get(self.pieces.partition_point(|(piece, _)| piece.end <= address)) {
+            Some((piece, value)) if piece.start <= address => (Some(*value), piece.end),
+            Some((piece, _)) => (None, piece.start),
+            None => (None, u64::MAX),
+        }
     }
 
     /// The parts of `range` that have a value, in order.
@@ -67,6 +76,10 @@ mod tests {
                 let holders = ranges.iter().filter(|(range, _)| range.contains(&address));
                 let winner = holders.max_by_key(|(range, _)| range.start).map(|&(_, i)| i);
                 assert_eq!(map.get(address), winner, "{address} in {ranges:?}");
+                let (_, until) = map.get_until(address);
+                assert!(
+                    until > address && (address..until.min(20)).all(|it| map.get(it) == winner)
+                );
             }
         }
     }

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use gimli::SectionId;
 use gpuobj_object::CodeObject;
 
-use crate::dwarf::descent::{Descent, ScopeId};
+use crate::dwarf::descent::{Descent, Found, ScopeId};
 use crate::dwarf::{DebugInfo, Slice};
 use crate::range_map::RangeMap;
 use crate::symbols::Symbols;
@@ -141,7 +141,19 @@ impl Symbolizer {
     /// The line table over a range of addresses, in order. It gives the location of each address's
     /// innermost frame, much faster than [`Symbolizer::frames`].
     pub fn line_rows(&self, addresses: Range<u64>) -> Result<Vec<LineRow<'_>>, Error> {
-        self.debug_info()?.with_dependent(|_, info| info.line_rows(addresses))
+        let mut rows = Vec::new();
+        self.each_line_row(addresses, |row| rows.push(row)).map(|()| rows)
+    }
+
+    /// As [`Symbolizer::line_rows`], without gathering them.
+    #[doc(hidden)]
+    #[inline]
+    pub fn each_line_row<'s>(
+        &'s self,
+        addresses: Range<u64>,
+        each: impl FnMut(LineRow<'s>),
+    ) -> Result<(), Error> {
+        self.debug_info()?.with_dependent(|_, info| info.line_rows(addresses, each))
     }
 
     /// For questions about the inlined calls of one function, or of a few.
@@ -197,13 +209,8 @@ impl<'s> Calls<'s> {
             .with_dependent(|_, info| self.descent.function_at(info, address))
     }
 
-    /// The outermost call within a scope that holds an address, and where the scope makes it.
-    #[inline]
-    pub fn call_in(
-        &mut self,
-        scope: ScopeId,
-        address: u64,
-    ) -> Result<Option<(ScopeId, Location<'s>)>, Error> {
+    /// The outermost call within a scope that holds an address.
+    pub fn call_in(&mut self, scope: ScopeId, address: u64) -> Result<Found<'s>, Error> {
         let info = self.symbolizer.debug_info()?;
         info.with_dependent(|_, info| self.descent.call_in(info, scope, address))
     }

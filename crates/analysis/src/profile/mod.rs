@@ -17,24 +17,21 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod opcodes;
 mod source;
 mod spills;
 mod work;
 
-use std::cmp::Reverse;
 use std::ops::Range;
 
-use foldhash::{HashMap, HashMapExt};
-use gpuobj_isa::Instruction;
 use gpuobj_object::Resources;
 
 use crate::model::{Function, LoopId};
+#[doc(hidden)]
+pub use opcodes::Opcodes;
 pub use source::{SourceRange, loop_sources};
 pub use spills::{Spill, SpillKind};
 pub use work::Work;
-
-/// What a word that is no instruction is counted as.
-static UNDECODABLE: &str = ".long";
 
 /// A function's instructions, counted.
 #[derive(Clone, Debug)]
@@ -101,18 +98,22 @@ impl Counts {
 impl Profile {
     /// Counts a function. A kernel's `resources` tell spills from private variables: see [`Spill`].
     pub fn of(function: &Function, resources: Option<&Resources>) -> Self {
-        let mut opcodes = Opcodes::new();
+        Self::with(&mut Opcodes::default(), function, resources)
+    }
+
+    /// As [`Profile::of`], and faster when many functions share the `opcodes`.
+    #[doc(hidden)]
+    pub fn with(opcodes: &mut Opcodes, function: &Function, resources: Option<&Resources>) -> Self {
         let mut finder = spills::Finder::new(function, resources);
         let mut numbers = Vec::with_capacity(function.all().len());
         for (id, &form) in function.all().iter().zip(function.forms()) {
             let number = opcodes.number(form, || function.inst(id).instruction);
             numbers.push(number);
-            if opcodes.may_spill[usize::from(number)] {
+            if opcodes.may_spill(number) {
                 finder.consider(&function.inst(id));
             }
         }
         let spills = finder.finish();
-        opcodes.sort();
 
         // The code in no loop comes after the loops.
         let outside = function.loops().len();
@@ -124,19 +125,19 @@ impl Profile {
         }
         for block in function.blocks() {
             let tally = &mut tallies[place(block.innermost_loop)];
-            tally.opcodes.resize(opcodes.all.len(), 0);
+            tally.opcodes.resize(opcodes.len(), 0);
             tally.cover(&block.addresses);
             for &number in &numbers[block.insts.indexes()] {
                 tally.opcodes[usize::from(number)] += 1;
             }
         }
 
-        let outside_loops = opcodes.counts(&tallies[outside]);
+        let outside_loops = tallies[outside].counts(opcodes);
         let mut loops = Vec::with_capacity(outside);
         for each in function.loops().iter().rev() {
             let tally = std::mem::take(&mut tallies[each.id]);
             tallies[place(each.parent)].absorb(&tally);
-            let counts = opcodes.counts(&tally);
+            let counts = tally.counts(opcodes);
             loops.push(LoopProfile {
                 id: each.id,
                 addresses: tally.addresses.unwrap_or(0..0),
@@ -144,7 +145,7 @@ impl Profile {
             });
         }
         loops.reverse();
-        Self { whole: opcodes.counts(&tallies[outside]), outside_loops, loops, spills }
+        Self { whole: tallies[outside].counts(opcodes), outside_loops, loops, spills }
     }
 
     /// All of its instructions.
@@ -168,71 +169,6 @@ impl Profile {
     }
 }
 
-/// The opcodes that a function uses, numbered.
-struct Opcodes {
-    /// Each with its number. Once they are all known, they are sorted by name.
-    all: Vec<(&'static str, Work, u16)>,
-    /// By number.
-    may_spill: Vec<bool>,
-    /// By where a mnemonic's text is, which is much faster to hash than the text. The decoder's
-    /// tables hold each text once.
-    numbers: HashMap<(usize, usize), u16>,
-    /// The latest forms, each with its number, so that few instructions have to be decoded.
-    recent: [Option<(u16, u16)>; 1 << 9],
-}
-
-impl Opcodes {
-    fn new() -> Self {
-        const USUAL: usize = 112;
-        Self {
-            all: Vec::with_capacity(USUAL),
-            may_spill: Vec::with_capacity(USUAL),
-            numbers: HashMap::with_capacity(USUAL),
-            recent: [None; _],
-        }
-    }
-
-    #[inline]
-    fn number(&mut self, form: u16, decode: impl FnOnce() -> Option<Instruction>) -> u16 {
-        let place = usize::from(form) % self.recent.len();
-        if let Some((_, number)) = self.recent[place].filter(|&(known, _)| known == form) {
-            return number;
-        }
-        let number = self.number_by_mnemonic(decode().as_ref());
-        self.recent[place] = Some((form, number));
-        number
-    }
-
-    fn number_by_mnemonic(&mut self, instruction: Option<&Instruction>) -> u16 {
-        let mnemonic = instruction.map_or(UNDECODABLE, Instruction::mnemonic);
-        let key = (mnemonic.as_ptr().addr(), mnemonic.len());
-        if let Some(&number) = self.numbers.get(&key) {
-            return number;
-        }
-        let number = self.all.len() as u16;
-        self.all.push((mnemonic, Work::of(instruction), number));
-        self.may_spill.push(spills::may_spill(mnemonic));
-        self.numbers.insert(key, number);
-        number
-    }
-
-    fn sort(&mut self) {
-        self.all.sort_unstable_by_key(|&(mnemonic, ..)| mnemonic);
-        debug_assert!(self.all.array_windows().all(|[one, next]| one.0 != next.0));
-    }
-
-    fn counts(&self, tally: &Tally) -> Counts {
-        let opcode = |&(mnemonic, work, number): &(_, _, u16)| {
-            let count = *tally.opcodes.get(usize::from(number))? as usize;
-            (count > 0).then_some(Opcode { mnemonic, work, count })
-        };
-        let mut opcodes = Vec::with_capacity(tally.opcodes.iter().filter(|&&n| n > 0).count());
-        opcodes.extend(self.all.iter().filter_map(opcode));
-        opcodes.sort_by_key(|opcode| Reverse(opcode.count));
-        Counts { opcodes, spills: tally.spills }
-    }
-}
-
 #[derive(Clone, Default)]
 struct Tally {
     /// By the opcode's number.
@@ -242,6 +178,10 @@ struct Tally {
 }
 
 impl Tally {
+    fn counts(&self, opcodes: &Opcodes) -> Counts {
+        Counts { opcodes: opcodes.ranked(&self.opcodes), spills: self.spills }
+    }
+
     fn cover(&mut self, more: &Range<u64>) {
         let covered = self.addresses.get_or_insert(more.clone());
         *covered = covered.start.min(more.start)..covered.end.max(more.end);

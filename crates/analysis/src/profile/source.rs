@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use gpuobj_symbolize::{Calls, Error, LineRow, Location, ScopeId};
+use gpuobj_symbolize::{Calls, Error, Found, LineRow, Location, ScopeId, Symbolizer};
 
 use crate::model::{BasicBlock, Function, Loop};
 
@@ -42,7 +42,8 @@ pub fn loop_sources<'s>(
     calls: &mut Calls<'s>,
 ) -> Result<Vec<Option<SourceRange<'s>>>, Error> {
     let mut sources = vec![None; function.loops().len()];
-    if !calls.symbolizer().has_debug_info() {
+    let symbolizer = calls.symbolizer();
+    if sources.is_empty() || !symbolizer.has_debug_info() {
         return Ok(sources);
     }
     let mut stretches = Vec::new();
@@ -50,9 +51,12 @@ pub fn loop_sources<'s>(
         stretches.clear();
         let blocks = function.loop_blocks(each.id).iter().map(|&id| &function.blocks()[id]);
         for block in blocks.take_while(|block| block.innermost_loop == Some(each.id)) {
-            add_stretches(block, is_latch(block, each), calls, &mut stretches)?;
+            add_stretches(block, is_latch(block, each), symbolizer, &mut stretches)?;
         }
-        sources[each.id] = common_lines(&mut stretches, calls)?;
+        if let Some(whole) = calls.function_at(function.blocks()[each.head].addresses.start)? {
+            descend(&mut stretches, whole, calls)?;
+        }
+        sources[each.id] = lines_in_main_file(&stretches);
     }
     // A loop whose own instructions have no line is where the loops inside it are.
     for each in function.loops().iter().rev() {
@@ -70,50 +74,63 @@ fn is_latch(block: &BasicBlock, of: &Loop) -> bool {
     block.successors().iter().any(|successor| successor.block == of.head)
 }
 
+/// Adds a block's stretches, as if the function had no inlined calls.
 fn add_stretches<'s>(
     block: &BasicBlock,
     is_latch: bool,
-    calls: &mut Calls<'s>,
+    symbolizer: &'s Symbolizer,
     stretches: &mut Vec<Stretch<'s>>,
 ) -> Result<(), Error> {
-    let whole = calls.function_at(block.addresses.start)?;
-    for LineRow { addresses, location, .. } in
-        calls.symbolizer().line_rows(block.addresses.clone())?
-    {
-        if location.line == 0 {
-            continue;
-        }
-        stretches.push(Stretch {
+    symbolizer.each_line_row(block.addresses.clone(), |LineRow { addresses, location, .. }| {
+        stretches.extend((location.line != 0).then_some(Stretch {
             start: addresses.start,
             bytes: addresses.end - addresses.start,
             own_place: location,
-            call: whole.map_or(Ok(None), |whole| calls.call_in(whole, addresses.start))?,
+            call: None,
             closes_loop: is_latch && addresses.end == block.addresses.end,
-        });
+        }));
+    })
+}
+
+/// Gives each stretch the next call on the way to it. They are in the order of their addresses, and
+/// those that have no call yet are in the scope `whole`.
+fn step_in<'s>(
+    stretches: &mut [Stretch<'s>],
+    whole: ScopeId,
+    calls: &mut Calls<'s>,
+) -> Result<(), Error> {
+    let mut latest: Option<(ScopeId, Found)> = None;
+    for stretch in stretches {
+        let scope = stretch.call.map_or(whole, |(call, _)| call);
+        let found = match latest {
+            Some((asked, found)) if asked == scope && stretch.start < found.until => found,
+            _ => latest.insert((scope, calls.call_in(scope, stretch.start)?)).1,
+        };
+        stretch.call = found.call;
     }
     Ok(())
 }
 
-fn common_lines<'s>(
+/// Steps into the call that holds most of the stretches and the loop's end, for as long as there is one.
+fn descend<'s>(
     stretches: &mut Vec<Stretch<'s>>,
+    whole: ScopeId,
     calls: &mut Calls<'s>,
-) -> Result<Option<SourceRange<'s>>, Error> {
-    // Each round looks at the outermost place that is left, and may then step into the call there.
-    while let Some(place) = heaviest(stretches, Stretch::place, is_same_place) {
+) -> Result<(), Error> {
+    loop {
+        step_in(stretches, whole, calls)?;
+        let Some(place) = heaviest(stretches, Stretch::place, is_same_place) else { return Ok(()) };
         let is_in_call = |s: &Stretch<'s>| s.call.is_some_and(|(_, at)| is_same_place(at, place));
+        let others = || stretches.iter().filter(|stretch| !is_in_call(stretch));
         let all_bytes: u64 = stretches.iter().map(|stretch| stretch.bytes).sum();
-        let call_bytes: u64 = stretches.iter().filter(|s| is_in_call(s)).map(|s| s.bytes).sum();
-        let is_closed_here = stretches.iter().any(|s| s.closes_loop && !is_in_call(s));
-        if is_closed_here || 4 * call_bytes < 3 * all_bytes {
-            break;
+        let other_bytes: u64 = others().map(|stretch| stretch.bytes).sum();
+        if 4 * other_bytes > all_bytes || other_bytes > 0 && others().any(|it| it.closes_loop) {
+            return Ok(());
         }
-        stretches.retain(is_in_call);
-        for stretch in stretches.iter_mut() {
-            stretch.call =
-                stretch.call.map_or(Ok(None), |(call, _)| calls.call_in(call, stretch.start))?;
+        if other_bytes > 0 {
+            stretches.retain(is_in_call);
         }
     }
-    Ok(lines_in_main_file(stretches))
 }
 
 fn lines_in_main_file<'s>(stretches: &[Stretch<'s>]) -> Option<SourceRange<'s>> {

@@ -13,8 +13,17 @@ use crate::range_map::RangeMap;
 use crate::{Error, Frame, Location};
 
 /// A function, or a call that was inlined into one.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ScopeId(usize);
+
+/// What a scope has at an address.
+#[derive(Clone, Copy, Debug)]
+pub struct Found<'a> {
+    /// The call, and where the scope makes it. It is `None` for the scope's own code.
+    pub call: Option<(ScopeId, Location<'a>)>,
+    /// The same holds from there up to this address.
+    pub until: u64,
+}
 
 /// The scopes that questions have reached so far.
 #[derive(Default)]
@@ -53,21 +62,23 @@ impl Descent {
     }
 
     /// The outermost call within a scope that holds an address and has a place in the source.
-    #[inline]
     pub fn call_in<'a>(
         &mut self,
         info: &'a DebugInfo,
         ScopeId(mut scope): ScopeId,
         address: u64,
-    ) -> Result<Option<(ScopeId, Location<'a>)>, Error> {
+    ) -> Result<Found<'a>, Error> {
         let unit = &info.units[self.scopes[scope].unit];
-        while let Some(call) = self.inner(info, scope, address).map_err(|it| unit.blame(it))? {
+        let mut until = u64::MAX;
+        loop {
+            let (inner, end) = self.inner(info, scope, address).map_err(|it| unit.blame(it))?;
+            until = until.min(end);
+            let Some(call) = inner else { return Ok(Found { call: None, until }) };
             if let Some(location) = info.locate(unit, self.scopes[call].call_site) {
-                return Ok(Some((ScopeId(call), location)));
+                return Ok(Found { call: Some((ScopeId(call), location)), until });
             }
             scope = call;
         }
-        Ok(None)
     }
 
     /// As [`DebugInfo::frames`].
@@ -81,7 +92,7 @@ impl Descent {
             let mut calls = Vec::new();
             while let Some(scope) = next {
                 calls.push((self.scopes[scope].origin, self.scopes[scope].call_site));
-                next = self.inner(info, scope, address)?;
+                (next, _) = self.inner(info, scope, address)?;
             }
             Ok(calls.into_iter().rev())
         })
@@ -98,11 +109,19 @@ impl Descent {
     }
 
     #[inline]
-    fn inner(&mut self, info: &DebugInfo, scope: usize, address: u64) -> Result<Option<usize>> {
+    fn inner(
+        &mut self,
+        info: &DebugInfo,
+        scope: usize,
+        address: u64,
+    ) -> Result<(Option<usize>, u64)> {
         if self.scopes[scope].calls.is_none() {
             self.read_calls(info, scope)?;
         }
-        Ok(self.scopes[scope].calls.as_ref().and_then(|calls| calls.get(address)))
+        Ok(self.scopes[scope]
+            .calls
+            .as_ref()
+            .map_or((None, address), |calls| calls.get_until(address)))
     }
 
     fn read_calls(&mut self, info: &DebugInfo, scope: usize) -> Result<()> {

@@ -153,20 +153,24 @@ impl<'data> DebugInfo<'data> {
         Ok((frames, start))
     }
 
-    pub fn line_rows(&self, addresses: Range<u64>) -> Result<Vec<LineRow<'_>>, Error> {
-        let mut rows = Vec::new();
+    /// Gives `each` the rows over a range of addresses, in order.
+    #[inline]
+    pub fn line_rows<'a>(
+        &'a self,
+        addresses: Range<u64>,
+        mut each: impl FnMut(LineRow<'a>),
+    ) -> Result<(), Error> {
+        let mut has_any = false;
         for (addresses, index) in self.by_address.within(addresses) {
             let unit = &self.units[index];
-            rows.extend(unit.lines(&self.dwarf)?.within(addresses).filter_map(
-                |(addresses, place)| {
-                    Some(LineRow { addresses, location: self.locate(unit, place)? })
-                },
-            ));
+            unit.lines(&self.dwarf)?.within(addresses).for_each(|(addresses, place)| {
+                if let Some(location) = self.locate(unit, place) {
+                    has_any = true;
+                    each(LineRow { addresses, location });
+                }
+            });
         }
-        if rows.is_empty() {
-            self.check_whole()?;
-        }
-        Ok(rows)
+        if has_any { Ok(()) } else { self.check_whole() }
     }
 
     /// Where the variable that starts at this address is declared.

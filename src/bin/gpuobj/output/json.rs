@@ -58,16 +58,20 @@ pub fn print_rows(rows: impl IntoIterator<Item = impl Serialize>) -> io::Result<
     array.finish()
 }
 
+/// Room for most rows.
+const USUAL_SIZE: usize = 16 << 10;
+
 /// Rows that a worker thread has serialized, for [`JsonArray::append`].
 pub struct JsonRows(serde_json::Result<Vec<u8>>);
 
 impl JsonRows {
     pub fn of(rows: impl IntoIterator<Item = impl Serialize>) -> Self {
-        let mut json = Vec::new();
+        let mut json = Vec::with_capacity(USUAL_SIZE);
         let written = rows.into_iter().try_for_each(|row| {
             json.extend(b",\n");
             serde_json::to_writer(&mut json, &row)
         });
+        json.shrink_to_fit();
         Self(written.map(|()| json))
     }
 }
