@@ -10,6 +10,7 @@ use libloading::Library;
 #[expect(missing_docs, reason = "the names are comgr's")]
 pub mod action {
     pub const ADD_PRECOMPILED_HEADERS: u64 = 1;
+    pub const ADD_DEVICE_LIBRARIES: u64 = 3;
     pub const CODEGEN: u64 = 6;
     pub const LINK: u64 = 9;
     pub const ASSEMBLE: u64 = 10;
@@ -93,7 +94,12 @@ impl Comgr {
 
     /// Runs actions that end with bitcode, and gives that.
     pub fn bitcode(&self, request: &Request) -> Vec<u8> {
-        let data = self.create("action_data_get_data", &[self.run(request), kind::BITCODE, 0]);
+        self.bitcode_at(self.run(request), 0)
+    }
+
+    /// One of the bitcode files among the results of [`Self::run`].
+    pub fn bitcode_at(&self, results: u64, index: u64) -> Vec<u8> {
+        let data = self.create("action_data_get_data", &[results, kind::BITCODE, index]);
         let mut size = 0_usize;
         self.call("get_data", &[data, &raw mut size as u64, 0]);
         let mut bytes = vec![0; size];

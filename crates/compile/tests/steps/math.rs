@@ -2,6 +2,8 @@
 //! arguments are constants.
 
 use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use gpuobj_compile::{Emit, Error, Input, Language};
 use testkit::comgr::{Comgr, Request, action, language};
@@ -35,6 +37,8 @@ const TYPES: [(&str, &str, u32); 3] =
 const QUICK_FUNCTIONS: [(&str, &str); 2] =
     [("x", "cos exp exp2 exp10 log log2 log10 recip rsqrt sin sqrt tan"), ("x, y", "divide powr")];
 const VALUES: usize = 3;
+/// The libraries that hold code, in the order in which comgr gives its own.
+const LIBRARIES: [&str; 3] = ["opencl.bc", "ocml.bc", "ockl.bc"];
 
 /// Values for `x` in a function's domain. LLVM doesn't work out the root of a negative number.
 fn values(function: &str) -> [&'static str; VALUES] {
@@ -47,15 +51,14 @@ fn values(function: &str) -> [&'static str; VALUES] {
 }
 
 /// Definitions for the instructions that LLVM doesn't work out, as exact as their type allows.
-/// `T` stands for the type, `S` for its suffix, and `PI2` for its value of 2π.
-const INSTRUCTIONS: [(&str, &str); 7] = [
+/// `T` stands for the type, and `S` for its suffix. LLVM does work out `v_sin` and `v_cos`, and a
+/// definition of ours would then apply only to the calls that a compiler had left.
+const INSTRUCTIONS: [(&str, &str); 5] = [
     ("sqrt", "%r = call T @llvm.sqrt.S(T %x)"),
     ("rsq", "%root = call T @llvm.sqrt.S(T %x)\n%r = fdiv T 1.0, %root"),
     ("rcp", "%r = fdiv T 1.0, %x"),
     ("exp2", "%r = call T @llvm.exp2.S(T %x)"),
     ("log", "%r = call T @llvm.log2.S(T %x)"),
-    ("sin", "%angle = fmul T %x, PI2\n%r = call T @llvm.sin.S(T %angle)"),
-    ("cos", "%angle = fmul T %x, PI2\n%r = call T @llvm.cos.S(T %angle)"),
 ];
 
 struct Function {
@@ -122,14 +125,10 @@ fn results(bitcode: &[u8]) -> BTreeMap<String, u64> {
         module += "\n";
     }
     for (name, body) in INSTRUCTIONS {
-        for (real, suffix, turn) in [
-            ("half", "f16", "0xH4648"),
-            ("float", "f32", "0x401921FB60000000"),
-            ("double", "f64", "0x401921FB54442D18"),
-        ] {
+        for (real, suffix) in [("half", "f16"), ("float", "f32"), ("double", "f64")] {
             let function =
                 format!("define internal T @model.{name}.S(T %x) {{\n{body}\nret T %r\n}}\n");
-            module += &function.replace('T', real).replace('S', suffix).replace("PI2", turn);
+            module += &function.replace('T', real).replace('S', suffix);
         }
     }
     let folded = show("opt", &["-S", "-O3", "-inline-threshold=100000"], module.as_bytes());
@@ -158,51 +157,85 @@ fn distance(name: &str, ours: u64, theirs: u64) -> u64 {
     if is_nan(ours) && is_nan(theirs) { 0 } else { ours.abs_diff(theirs) }
 }
 
+/// Copies a folder of libraries into one of the machine's, over any files that are there.
+fn copy_libraries(from: &Path, machine: &Machine, to: &str) -> PathBuf {
+    for file in files_in(from) {
+        let name = file.file_name().unwrap().to_str().unwrap();
+        machine.write(&format!("{to}/{name}"), fs::read(&file).unwrap());
+    }
+    machine.path(to)
+}
+
+/// The results that differ, each with its distance.
+fn differences(ours: &BTreeMap<String, u64>, theirs: &BTreeMap<String, u64>) -> Vec<String> {
+    let distances = ours.iter().map(|(name, &bits)| (name, distance(name, bits, theirs[name])));
+    distances.filter(|(_, by)| *by != 0).map(|(name, by)| format!("{name} by {by}")).collect()
+}
+
+/// Each of three sets of libraries goes through both compilers.
 fn compare(target: &str) {
-    let compile = |machine: &Machine, source: &str| {
-        let source = Input::new("math.cl", source.as_bytes());
-        machine.compiler().compile(&job(target), source, Language::OpenCl20, Emit::Bitcode)
-    };
+    const NONE: [&str; 0] = [];
+    let comgr = Comgr::load();
+    let isa = format!("amdgcn-amd-amdhsa--{target}");
     let all = source(|_, _| true);
-    let expected = results(&Comgr::load().bitcode(&Request {
-        isa: &format!("amdgcn-amd-amdhsa--{target}"),
+    let request = Request {
+        isa: &isa,
         language: language::OPENCL_2_0,
         actions: &[action::ADD_PRECOMPILED_HEADERS, action::SOURCE_WITH_LIBRARIES_TO_BITCODE],
         options: "-O3",
         source: &all,
         include: None,
-    }));
-    assert_eq!(expected.len(), all.matches("flatten").count());
-    assert_eq!(expected["half_sin_0"], 0x3944, "0.6582, as the C library gives it");
-    let differences = |ours: BTreeMap<String, u64>| -> Vec<String> {
-        let distances =
-            ours.iter().map(|(name, &bits)| (name, distance(name, bits, expected[name])));
-        distances.filter(|(_, by)| *by != 0).map(|(name, by)| format!("{name} by {by}")).collect()
     };
+    let by_comgr = |libraries: &Path, source: &str| {
+        let options = &format!("-O3 --rocm-device-lib-path={}", libraries.display());
+        results(&comgr.bitcode(&Request { options, source, ..request }))
+    };
+    let compile = |libraries: &Path, source: &str| {
+        let machine = Machine::new().with("HIP_DEVICE_LIB_PATH", libraries);
+        let source = Input::new("math.cl", source.as_bytes());
+        machine.compiler().compile(&job(target), source, Language::OpenCl20, Emit::Bitcode)
+    };
+    let by_us = |libraries: &Path, source: &str| {
+        let results = results(&done(compile(libraries, source)).bytes);
+        assert_eq!(results.len(), source.matches("flatten").count());
+        results
+    };
+    let expected = results(&comgr.bitcode(&request));
+    assert_eq!(expected["half_sin_0"], 0x3944, "0.6582, as the C library gives it");
 
-    let [old, new] = Machine::both();
-    let with_new = results(&done(compile(&new, &all)).bytes);
-    assert_eq!(with_new.len(), expected.len());
-    // Only one side's `half_sin` goes through our model of `v_sin`, which rounds its angle once more.
-    // The exact `atanpi` is 1625.05 units in the last place. We give 1625, and comgr 1624.
-    assert_eq!(differences(with_new), ["float_half_sin_0 by 1", "half_atanpi_0 by 1"]);
+    let machine = Machine::new();
+    let actions = &[action::ADD_DEVICE_LIBRARIES];
+    let added = comgr.run(&Request { actions, options: "wavefrontsize64", ..request });
+    let comgrs = machine.path("comgr");
+    for (index, name) in (0..).zip(LIBRARIES) {
+        machine.write(&format!("comgr/{name}"), comgr.bitcode_at(added, index));
+    }
+    assert_eq!(differences(&by_us(&comgrs, &all), &expected), NONE);
 
-    assert!(matches!(compile(&old, &all), Err(Error::OldDeviceLibraries { .. })));
-    let with_old =
-        results(&done(compile(&old, &source(|real, name| (real, name) != ("half", "sin")))).bytes);
-    assert_eq!(with_old.len(), expected.len() - VALUES);
-    // Debian's libraries round these otherwise, within the error that OpenCL allows.
+    let with_new = by_us(&new_libraries(), &all);
+    assert_eq!(differences(&with_new, &by_comgr(&new_libraries(), &all)), NONE);
+    // 6.4.3 has a longer polynomial. The exact value is 1625.05 units in the last place, for which it
+    // gives 1625, and 6.3.3 gives 1624.
+    assert_eq!(differences(&with_new, &expected), ["half_atanpi_0 by 1"]);
+
+    let old = Path::new(OLD_LIBRARIES);
+    assert!(matches!(compile(old, &all), Err(Error::OldDeviceLibraries { .. })));
+    let allowed = source(|real, name| (real, name) != ("half", "sin"));
+    let with_old = by_us(old, &allowed);
+    // comgr's driver wants a file for each constant, and Debian's set is older than some, such as gfx1100's.
+    let [_, debians] = [&new_libraries(), old].map(|from| copy_libraries(from, &machine, "debian"));
+    assert_eq!(differences(&with_old, &by_comgr(&debians, &allowed)), NONE);
+    // Debian's libraries compute these otherwise, within the error that OpenCL allows.
     let by_rounding = [
         "float_erfc_2 by 1",
         "float_half_exp_2 by 1",
-        "float_half_sin_0 by 1",
         "float_lgamma_2 by 2",
         "float_lgamma_r_2 by 2",
         "float_log_1 by 1",
         "float_native_exp_2 by 1",
         "float_tgamma_1 by 1",
     ];
-    assert_eq!(differences(with_old), by_rounding);
+    assert_eq!(differences(&with_old, &expected), by_rounding);
 }
 
 #[test]
