@@ -59,6 +59,7 @@ mod spirv;
 mod text;
 mod toolchain;
 mod unbundle;
+mod unreported;
 
 #[doc(hidden)]
 pub use compiler::CacheStatus;

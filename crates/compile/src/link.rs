@@ -1,11 +1,11 @@
 //! The steps that join several inputs.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::bitcode;
 use crate::bundles::bitcode_in;
-use crate::cache::{Dependencies, is_volatile};
+use crate::cache::Dependencies;
 use crate::compiler::{Compiler, base_key, recall};
 use crate::error::{Error, Result};
 use crate::job::{Input, Job, Output};
@@ -13,9 +13,12 @@ use crate::options::{Flag, Options};
 use crate::removed::{self, Removal};
 use crate::scratch::Scratch;
 use crate::toolchain::{TRIPLE, Toolchain};
+use crate::unreported::linking_reads_files;
 
 /// The first clang that links other bitcode into an input that is bitcode.
 pub(crate) const FIRST_TO_LINK_BITCODE: u32 = 17;
+/// The file in which lld lists what it read.
+const RULE: &str = "gpuobj-rule";
 
 /// A program that takes the inputs' paths.
 struct Link<'a> {
@@ -24,6 +27,8 @@ struct Link<'a> {
     arguments: Vec<OsString>,
     /// What comes before the path of each input but the first.
     joiner: &'a [&'a str],
+    /// What comes before an option for lld, unless lld doesn't run.
+    to_lld: Option<&'a str>,
 }
 
 impl Compiler {
@@ -54,8 +59,8 @@ impl Compiler {
             }
             let mut arguments = args!["-cc1", "-triple", "amdgcn-amd-amdhsa", "-emit-llvm-bc"];
             arguments.extend(args!["-disable-llvm-passes", "-disable-free", "-x", "ir"]);
-            let link =
-                Link { program: &toolchain.clang, arguments, joiner: &["-mlink-bitcode-file"] };
+            let joiner = &["-mlink-bitcode-file"];
+            let link = Link { program: &toolchain.clang, arguments, joiner, to_lld: None };
             self.link(job, toolchain, &options, &inputs, link)
         })
     }
@@ -81,7 +86,8 @@ impl Compiler {
             arguments.extend(options.target.map(|target| format!("-mcpu={target}").into()));
             arguments.extend(options.flags.iter().flat_map(Flag::arguments));
             arguments.extend(remark_option(inputs).map(|option| format!("-Wl,{option}").into()));
-            let link = Link { program: &toolchain.clang, arguments, joiner: &[] };
+            let link =
+                Link { program: &toolchain.clang, arguments, joiner: &[], to_lld: Some("-Wl,") };
             self.link(job, toolchain, &options, inputs, link)
         })
     }
@@ -117,7 +123,8 @@ impl Compiler {
         self.with_toolchain(options.target, |toolchain| {
             let program = toolchain.linker()?;
             let arguments = arguments.clone();
-            self.link(job, toolchain, options, inputs, Link { program, arguments, joiner: &[] })
+            let link = Link { program, arguments, joiner: &[], to_lld: Some("") };
+            self.link(job, toolchain, options, inputs, link)
         })
     }
 
@@ -129,7 +136,7 @@ impl Compiler {
         inputs: &[Input],
         link: Link,
     ) -> Result<Output> {
-        let Link { program, mut arguments, joiner } = link;
+        let Link { program, mut arguments, joiner, to_lld } = link;
         let names: Vec<_> = inputs.iter().take(3).map(Input::name).collect();
         let more = if inputs.len() > names.len() { " and others" } else { "" };
         let task = format!("linking {}{more}", names.join(", "));
@@ -142,21 +149,39 @@ impl Compiler {
         }
 
         let mut scratch = Scratch::new(&self.environment, job, true)?;
+        if let Some(start) = to_lld.filter(|_| cache.is_some()) {
+            arguments.insert(0, format!("{start}--dependency-file={RULE}").into());
+        }
+        let mut given: Vec<_> = options.files.iter().flat_map(std::path::absolute).collect();
         for (index, input) in inputs.iter().enumerate() {
             let path = scratch.add_numbered(*input, "o")?;
             arguments.extend(joiner.iter().filter(|_| index > 0).map(OsString::from));
-            arguments.push(path.into());
+            arguments.push(path.clone().into());
+            given.push(path);
         }
         let output = scratch.produce(program, &arguments, &task);
         let output = output.map_err(|error| blame_libraries(error, toolchain, options, &task))?;
         refuse_removals(&output, toolchain, &task)?;
         // lld generates code for bitcode, whose inline assembly may read files.
-        let is_repeatable = || !inputs.iter().any(|i| is_bitcode(i) && is_volatile(i.bytes));
+        let reads_unreported = || {
+            inputs.iter().any(|input| linking_reads_files(input.bytes))
+                || options.names_code_that_reads_files()
+        };
+        let is_repeatable =
+            || to_lld.is_none() || read_only(&scratch, &given) && !reads_unreported();
         if let Some(cache) = cache.filter(|cache| is_repeatable() && cache.prepare()) {
             cache.put(&key, &output, &Dependencies::default());
         }
         Ok(output)
     }
+}
+
+/// Whether lld read no files but these. A linker script or `#pragma comment(lib)` can name others.
+fn read_only(scratch: &Scratch, given: &[PathBuf]) -> bool {
+    let Ok(rule) = std::fs::read_to_string(scratch.base().join(RULE)) else { return false };
+    // After the rule for the output, each file has an empty rule of its own.
+    let mut files = rule.lines().filter_map(|line| line.strip_suffix(':'));
+    files.all(|file| given.iter().any(|path| path == Path::new(file)))
 }
 
 fn is_bitcode(input: &Input) -> bool {

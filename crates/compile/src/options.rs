@@ -7,6 +7,7 @@ use gpuobj_target::TargetId;
 
 use crate::error::{Error, Result};
 use crate::job::Job;
+use crate::unreported::linking_reads_files;
 
 /// Options that take the next word as it is.
 const PASSES_ON: &[&str] =
@@ -32,7 +33,8 @@ const UNCACHEABLE: &[&str] = &[
     "-ftime-",
     "-frecord-",
     "-grecord-",
-    "-fmodules",
+    "-fmodule",
+    "-include-pch",
     "-fstack-usage",
     "-gsplit-dwarf",
     "-serialize-diagnostics",
@@ -231,6 +233,12 @@ impl Options {
         }
     }
 
+    /// Whether a file that they name holds bitcode whose inline assembly may read others.
+    pub fn names_code_that_reads_files(&self) -> bool {
+        let mut files = self.files.iter().filter_map(|file| std::fs::read(file).ok());
+        files.any(|file| linking_reads_files(&file))
+    }
+
     /// A job for bitcode that these options have made.
     pub fn for_code_generation<'a>(&self, job: &Job<'a>) -> Job<'a> {
         let words = self.flags.iter().filter_map(|flag| match flag {
@@ -260,6 +268,15 @@ impl Options {
             _ => None,
         });
         lists.flatten().map(String::as_str)
+    }
+
+    /// The languages that `-x` names.
+    pub fn languages(&self) -> impl Iterator<Item = &str> {
+        let next_words = self.others().skip(1).chain([""]);
+        self.others().zip(next_words).filter_map(|(word, next)| match word {
+            "-x" | "--language" => Some(next),
+            _ => word.strip_prefix("-x").or(word.strip_prefix("--language=")),
+        })
     }
 
     pub fn has(&self, option: &str) -> bool {

@@ -4,7 +4,35 @@ use std::borrow::Cow;
 
 use memchr::memmem;
 
-pub(crate) fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+const LONGEST_HEADER_NAME: usize = 4096;
+
+/// The name of a file, as the preprocessor takes it.
+#[derive(Clone, Copy)]
+pub(crate) enum HeaderName<'a> {
+    Quoted(&'a str),
+    Angled(&'a str),
+}
+
+impl<'a> HeaderName<'a> {
+    /// The one that text starts with, after any blanks.
+    pub fn starting(text: &'a [u8]) -> Option<Self> {
+        let text = text.trim_ascii_start();
+        let (open, rest) = text[..text.len().min(LONGEST_HEADER_NAME)].split_first()?;
+        let up_to = |close| str::from_utf8(&rest[..memchr::memchr(close, rest)?]).ok();
+        match open {
+            b'"' => up_to(b'"').map(Self::Quoted),
+            b'<' => up_to(b'>').map(Self::Angled),
+            _ => None,
+        }
+    }
+
+    /// The one in the text that follows `__has_include` or its like.
+    pub fn operand(text: &'a [u8]) -> Option<Self> {
+        Self::starting(text.trim_ascii_start().strip_prefix(b"(")?)
+    }
+}
+
+pub(crate) fn lines(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
     text.split(|&c| c == b'\n')
 }
 
@@ -43,11 +71,14 @@ pub(crate) fn spliced(text: &[u8]) -> Cow<'_, [u8]> {
     let mut copied = 0;
     for backslash in memchr::memchr_iter(b'\\', text) {
         let after = &text[backslash + 1..];
-        let blanks = after.iter().take_while(|c| b" \t\r".contains(c)).count();
-        if after.get(blanks) == Some(&b'\n') {
-            joined.extend(&text[copied..backslash]);
-            copied = backslash + blanks + "\\\n".len();
-        }
+        let blanks = after.iter().take_while(|c| b" \t\x0b\x0c".contains(c)).count();
+        let line_end = match after[blanks..] {
+            [b'\r', b'\n', ..] | [b'\n', b'\r', ..] => 2,
+            [b'\r' | b'\n', ..] => 1,
+            _ => continue,
+        };
+        joined.extend(&text[copied..backslash]);
+        copied = backslash + 1 + blanks + line_end;
     }
     if copied == 0 {
         return Cow::Borrowed(text);

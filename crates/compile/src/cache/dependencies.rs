@@ -6,24 +6,21 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::fields::{put_field, take_field};
-use super::volatile::is_volatile;
-use crate::scratch::STABLE_FOLDER;
-use crate::text::{around, spliced, starts_word};
+use crate::text::{HeaderName, around, spliced, starts_word};
+use crate::unreported::has_trigraph;
 
 /// The directives that name a file. With `__has_` before them, they ask whether it is there.
 const DIRECTIVES: [&str; 3] = ["include", "import", "embed"];
 /// What a directive's name follows: any spelling of `#`, or a comment that may follow one.
-const INTRODUCERS: [&[u8]; 4] = [b"#", b"%:", b"??=", b"*/"];
-const LONGEST_NAME: usize = 4096;
+const INTRODUCERS: [&[u8]; 3] = [b"#", b"%:", b"*/"];
 
 /// A place where text makes the preprocessor look for a file.
 enum Lookup<'a> {
-    Quoted(&'a str),
-    Angled(&'a str),
+    Read(HeaderName<'a>),
+    /// A question whether the file is there. One with no name after it is left to the closer look.
+    Test(HeaderName<'a>),
     /// A macro gives the name of a file to read.
     Computed,
-    /// A macro gives the name of a file that may be absent, so nothing tells where clang looked.
-    Unknown,
 }
 
 /// Each path, with the hash of its contents, or none if no file may be there.
@@ -31,11 +28,11 @@ enum Lookup<'a> {
 pub(crate) struct Dependencies(BTreeMap<PathBuf, Option<blake3::Hash>>);
 
 impl Dependencies {
-    /// Reads the files in a make rule from clang. It gives nothing if the result should not be
+    /// Reads the files that clang has read. It gives nothing if the result should not be
     /// stored, as when a file changed after clang started. Relative paths start at `base`.
     /// `sought` has the places that clang looked in for reasons other than `#include`.
     pub fn collect(
-        rule: &str,
+        files: &[PathBuf],
         base: &Path,
         search: &[&Path],
         mut sought: BTreeSet<PathBuf>,
@@ -43,25 +40,34 @@ impl Dependencies {
     ) -> Option<Self> {
         let mut this = Self::default();
         let mut folders = BTreeSet::from_iter(search.iter().map(PathBuf::from));
-        for path in &prerequisites(rule) {
-            let text = read(&base.join(path))?;
+        let mut tested = BTreeSet::new();
+        for path in files {
+            let text = read_regular(&base.join(path))?;
             let changed = last_change(&fs::metadata(base.join(path)).ok()?)?;
-            if is_volatile(&text) || (started..=SystemTime::now()).contains(&changed) {
+            if has_trigraph(&text) || (started..=SystemTime::now()).contains(&changed) {
                 return None;
             }
             let in_search = |name| search.iter().map(move |folder| folder.join(name));
             let spliced = spliced(&text);
             for lookup in lookups(&spliced) {
                 match lookup {
-                    Lookup::Quoted(name) => {
+                    Lookup::Read(HeaderName::Quoted(name)) => {
                         sought.extend(in_search(name).chain([path.with_file_name(name)]));
                     }
-                    Lookup::Angled(name) => sought.extend(in_search(name)),
+                    Lookup::Test(HeaderName::Quoted(name)) => {
+                        sought.extend(in_search(name).chain([name.into()]));
+                        tested.insert(name.to_owned());
+                    }
+                    Lookup::Read(HeaderName::Angled(name))
+                    | Lookup::Test(HeaderName::Angled(name)) => sought.extend(in_search(name)),
                     Lookup::Computed => folders.extend(path.parent().map(PathBuf::from)),
-                    Lookup::Unknown => return None,
                 }
             }
             this.0.insert(path.into(), Some(blake3::hash(&text)));
+        }
+        // A test in a macro's body looks beside whichever file uses the macro.
+        for name in &tested {
+            sought.extend(files.iter().map(|file| file.with_file_name(name)));
         }
         // Where a macro gave the name, only the path that was found tells it.
         for name in this.files().flat_map(|file| search.iter().flat_map(|at| file.strip_prefix(at)))
@@ -76,7 +82,7 @@ impl Dependencies {
     }
 
     pub fn hold(&self, base: &Path) -> bool {
-        let hash = |path| read(&base.join(path)).map(|text| blake3::hash(&text));
+        let hash = |path| read_regular(&base.join(path)).map(|text| blake3::hash(&text));
         self.0.iter().all(|(path, expected)| hash(path) == *expected)
     }
 
@@ -114,19 +120,8 @@ impl Dependencies {
 }
 
 /// Only a regular file reads the same twice.
-fn read(path: &Path) -> Option<Vec<u8>> {
+pub(crate) fn read_regular(path: &Path) -> Option<Vec<u8>> {
     path.is_file().then(|| fs::read(path).ok())?
-}
-
-/// The paths after the colon of a make rule.
-fn prerequisites(rule: &str) -> Vec<PathBuf> {
-    let list = rule.split_once(':').map_or("", |(_, list)| list);
-    // No path holds a zero byte, so it can stand for an escaped space.
-    let list =
-        list.replace("\\\n", " ").replace("\\ ", "\0").replace("\\#", "#").replace("$$", "$");
-    let paths = list.split_ascii_whitespace().filter(|&path| path != "/dev/null");
-    let paths = paths.map(|path| PathBuf::from(path.replace('\0', " ")));
-    paths.map(|path| path.strip_prefix(STABLE_FOLDER).unwrap_or(&path).to_owned()).collect()
 }
 
 /// A file that is moved into place keeps the time of its contents, but not that of its inode.
@@ -146,37 +141,17 @@ fn last_change(file: &fs::Metadata) -> Option<SystemTime> {
 fn lookups(text: &[u8]) -> impl Iterator<Item = Lookup<'_>> {
     DIRECTIVES.iter().flat_map(|name| around(text, name)).filter_map(|(before, after)| {
         let after = after.strip_prefix(b"_next").unwrap_or(after);
-        let after = (!starts_word(after)).then(|| after.trim_ascii_start())?;
-        if let Some(before) = before.strip_suffix(b"__has_") {
-            let operand = after.strip_prefix(b"(").map(<[u8]>::trim_ascii_start);
-            let unknown = || (!is_only_named(before)).then_some(Lookup::Unknown);
-            return operand.and_then(literal).or_else(unknown);
+        if starts_word(after) {
+            return None;
         }
-        opens_directive(before).then(|| literal(after).unwrap_or(Lookup::Computed))
+        if before.ends_with(b"__has_") {
+            return HeaderName::operand(after).map(Lookup::Test);
+        }
+        let lookup = || HeaderName::starting(after).map_or(Lookup::Computed, Lookup::Read);
+        opens_directive(before).then(lookup)
     })
-}
-
-/// Whether what follows this text is a name that is tested or defined, or is in a comment.
-fn is_only_named(before: &[u8]) -> bool {
-    const KEYWORDS: [&[u8]; 5] = [b"define", b"defined", b"ifdef", b"ifndef", b"undef"];
-    let line = &before[memchr::memrchr(b'\n', before).map_or(0, |end| end + 1)..];
-    let last = |mark: &str| memchr::memmem::rfind(line, mark.as_bytes());
-    let code = line.trim_ascii_end();
-    let code = code.strip_suffix(b"(").unwrap_or(code).trim_ascii_end();
-    KEYWORDS.iter().any(|word| code.ends_with(word)) || last("//").max(last("/*")) > last("*/")
 }
 
 fn opens_directive(text: &[u8]) -> bool {
     INTRODUCERS.iter().any(|introducer| text.trim_ascii_end().ends_with(introducer))
-}
-
-/// The name in quotes or angle brackets that text starts with.
-fn literal(text: &[u8]) -> Option<Lookup<'_>> {
-    let (open, rest) = text[..text.len().min(LONGEST_NAME)].split_first()?;
-    let up_to = |close| str::from_utf8(&rest[..memchr::memchr(close, rest)?]).ok();
-    match open {
-        b'"' => up_to(b'"').map(Lookup::Quoted),
-        b'<' => up_to(b'>').map(Lookup::Angled),
-        _ => None,
-    }
 }

@@ -6,23 +6,21 @@
 mod dependencies;
 mod fields;
 mod policy;
-mod volatile;
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-pub(crate) use dependencies::Dependencies;
-use fields::{put_field, take_field};
+pub(crate) use dependencies::{Dependencies, read_regular};
+pub(crate) use fields::{put_field, take_field};
 use policy::{PREFIX, Policy};
-pub(crate) use volatile::{is_volatile, is_volatile_option};
 
 use crate::environment::Environment;
 use crate::job::Output;
 
 /// Changes with the layout of an entry, and with how we call clang.
-const FORMAT: &str = concat!("gpuobj-compile ", env!("CARGO_PKG_VERSION"), " format 4");
+const FORMAT: &str = concat!("gpuobj-compile ", env!("CARGO_PKG_VERSION"), " format 5");
 
 /// The hash of everything that is known to matter before a step runs.
 #[derive(Clone)]

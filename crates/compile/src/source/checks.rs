@@ -1,7 +1,7 @@
-//! What clang does without a word: removing a function, reading the clock, and dropping `printf`.
+//! What clang does without a word: removing a function, and dropping `printf`.
 //!
-//! It is asked to report the first two. They are rare, and when one is reported clang runs again
-//! without being asked, so that the log is the one that the caller's own options give.
+//! It is asked to report the first. That is rare, and when it is reported clang runs again without
+//! being asked, so that the log is the one that the caller's own options give.
 
 use std::ffi::OsString;
 
@@ -13,46 +13,24 @@ use crate::removed::{self, LostCall, Removal, Uses};
 use crate::scratch::Scratch;
 use crate::text::has_word;
 
-/// It catches `__TIME__` that only token pasting spells.
-pub(super) const REFUSE_CLOCK: &str = "-Werror=date-time";
-const CLOCK_MESSAGE: &str = "expansion of date or time macro";
 /// It deletes OpenCL's calls to `printf`, whatever the libraries.
 const CLANG_WITHOUT_PRINTF: u32 = 15;
 const UNOPTIMIZED: [&str; 2] = ["-Xclang", "-disable-llvm-passes"];
 
-/// A step's result, and whether it would be the same at another time.
-pub(super) struct Checked {
-    pub output: Output,
-    pub is_repeatable: bool,
-}
-
 impl Compilation<'_> {
-    pub(super) fn run_checked(
-        &self,
-        scratch: &Scratch,
-        arguments: &[OsString],
-        is_for_cache: bool,
-    ) -> Result<Checked> {
+    pub(super) fn run_checked(&self, scratch: &Scratch, arguments: &[OsString]) -> Result<Output> {
         self.refuse_dropped_printf()?;
-        let asks_for_clock = is_for_cache && self.language.has_preprocessor();
         let mut asking = arguments.to_vec();
         asking.extend(self.remark_option());
-        asking.extend(asks_for_clock.then(|| REFUSE_CLOCK.into()));
         let result = self.run_with_libraries(scratch, &asking);
 
         let log = result.as_ref().map_or_else(Error::log, |output| &output.log);
-        if asks_for_clock && log.contains(CLOCK_MESSAGE) {
-            let checked = self.run_checked(scratch, arguments, false)?;
-            return Ok(Checked { is_repeatable: false, ..checked });
-        }
         let removals = removed::removals(log);
-        let output = if removals.is_empty() {
-            result?
-        } else {
-            self.refuse_lost_calls(&removals)?;
-            self.run_with_libraries(scratch, arguments)?
-        };
-        Ok(Checked { output, is_repeatable: true })
+        if removals.is_empty() {
+            return result;
+        }
+        self.refuse_lost_calls(&removals)?;
+        self.run_with_libraries(scratch, arguments)
     }
 
     /// clang follows only the last `-Rpass=`, so ours takes in the caller's.

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod checks;
+mod closer_look;
 mod compilation;
 mod hip_headers;
 mod precompiled;
@@ -10,19 +11,19 @@ mod workspace;
 
 use std::path::{Path, PathBuf};
 
-use checks::Checked;
 use compilation::Compilation;
 use gpuobj_target::TargetId;
 use hip_headers::HipHeaders;
 use workspace::Workspace;
 
-use crate::cache::{Cache, Dependencies, Key, is_volatile, is_volatile_option};
+use crate::cache::{Cache, Dependencies, Key};
 use crate::compiler::{Compiler, base_key, recall};
 use crate::error::{Error, Result};
 use crate::job::{Emit, Input, Job, Language, Output};
 use crate::libraries::{DeviceLibraries, LibraryOptions, Linking};
 use crate::options::{Flag, Options};
 use crate::scratch::Scratch;
+use crate::unreported::{assembly_reads_files, ir_reads_files, is_opaque_option};
 
 /// clang's preprocessor passes over it, but LLVM's parsers of IR and assembly don't.
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
@@ -123,45 +124,63 @@ impl Compilation<'_> {
         if let Some(output) = recall(cache, &key, self.job, &self.task()) {
             return Ok(output);
         }
-        // clang reports the files that it preprocesses for source, but not for assembly.
-        let reads_unseen = self.language == Language::Assembly && self.is_preprocessed()
-            || self.job.options.iter().any(|option| is_volatile_option(option));
-        let is_repeatable = || !reads_unseen && !self.texts().any(is_volatile);
-        self.run_anew(cache.filter(|cache| is_repeatable() && cache.prepare()), &key)
+        self.run_anew(cache.filter(|cache| !self.reads_unreported() && cache.prepare()), &key)
+    }
+
+    /// Whether it is plain before clang runs that it may read more than it reports.
+    fn reads_unreported(&self) -> bool {
+        let by_input = match self.language {
+            // clang reports the files that it preprocesses for source, but not for assembly.
+            Language::Assembly => self.is_preprocessed() || assembly_reads_files(self.input.bytes),
+            Language::LlvmIr => ir_reads_files(self.input.bytes),
+            _ => self.job.options.iter().any(|option| is_opaque_option(option)),
+        };
+        let alike: &[&str] = match self.language {
+            Language::Assembly => &["assembler"],
+            Language::LlvmIr => &["ir"],
+            _ => &["cl", "clcpp", "hip", "c", "c++"],
+        };
+        let is_other_language = self.options.languages().any(|name| !alike.contains(&name));
+        by_input || is_other_language || self.options.names_code_that_reads_files()
     }
 
     /// Runs clang, and stores its result if nothing speaks against that.
     fn run_anew(&self, cache: Option<&Cache>, key: &Key) -> Result<Output> {
-        let (mut space, source) = self.workspace()?;
-        let header = cache.and_then(|cache| self.precompiled_header(cache, &mut space));
+        let (space, source) = self.workspace()?;
+        let header = cache.and_then(|cache| self.precompiled_header(cache, &space));
+        let flags = header.as_ref().map_or(&space.flags, |header| &header.flags);
         let mut arguments = self.leading_arguments();
         arguments.extend(self.output_arguments(&space.scratch));
-        arguments.extend(space.flags.iter().flat_map(Flag::arguments));
+        arguments.extend(flags.iter().flat_map(Flag::arguments));
         let reports_files = cache.is_some() && self.language.has_preprocessor();
         if reports_files {
-            arguments.extend(space.dependency_arguments());
+            arguments.extend(space.start_lists());
         }
-        arguments.push(source.into());
+        arguments.push(source.clone().into());
 
-        let (header_log, header_files) = header.unwrap_or_default();
-        let checked = self.run_checked(&space.scratch, &arguments, cache.is_some());
+        let header_log = header.as_ref().map_or("", |header| &header.log);
+        let result = self.run_checked(&space.scratch, &arguments);
+        let mut output = result.map_err(|error| error.after(header_log))?;
         // While clang writes a rule, it takes a missing file in `#embed` for an empty one. The only
         // sign is that it drops the rule.
-        if reports_files && checked.is_ok() && space.rule().is_empty() {
+        if reports_files && space.files_read().is_none() {
             return self.run_anew(None, key);
         }
-        let Checked { mut output, is_repeatable } = checked.map_err(|e| e.after(&header_log))?;
-        output.log.insert_str(0, &header_log);
+        output.log.insert_str(0, header_log);
         if self.emit == Emit::Preprocessed {
             output.bytes = space.scratch.restore_line_markers(output.bytes);
         }
-        let dependencies =
-            || if reports_files { space.dependencies() } else { Some(Dependencies::default()) };
+        let gate = header.as_ref().map(|header| &header.gate);
+        let dependencies = |cache| match reports_files {
+            true => self.dependencies(cache, &space, &source, gate),
+            false => Some(Dependencies::default()),
+        };
         // clang may have read a newer file than the key was made from.
-        if let Some(cache) = cache.filter(|_| is_repeatable && self.input.is_current())
-            && let Some(mut dependencies) = dependencies()
+        if let Some(cache) = cache
+            && let Some(mut dependencies) = dependencies(cache)
+            && self.input.is_current()
         {
-            dependencies.extend(header_files);
+            dependencies.extend(header.map(|header| header.dependencies).unwrap_or_default());
             dependencies.forget(|path| space.scratch.holds(path));
             cache.put(key, &output, &dependencies);
         }
@@ -170,15 +189,20 @@ impl Compilation<'_> {
 
     fn key(&self) -> Key {
         let mut key = base_key("compile", self.toolchain, self.options);
-        key.value((self.leading_arguments(), &self.options.flags, &self.hip));
+        self.identify_surroundings(&mut key);
         // Even the options that never reach clang go into HIP's name for the compilation unit.
-        key.value(&self.job.options);
-        key.value((self.emit, self.links_libraries(), self.folder()));
+        key.value((&self.job.options, self.emit, self.links_libraries()));
         self.libraries.iter().for_each(|libraries| libraries.identify(&mut key));
-        for input in [&self.input].into_iter().chain(&self.job.includes) {
-            key.value(input.name).bytes(input.bytes);
-        }
+        key.value(self.input.name).bytes(self.input.bytes);
         key
+    }
+
+    /// Adds all that the preprocessor is given, other than the source.
+    fn identify_surroundings(&self, key: &mut Key) {
+        key.value((self.leading_arguments(), &self.options.flags, &self.hip, self.folder()));
+        for include in &self.job.includes {
+            key.value(include.name).bytes(include.bytes);
+        }
     }
 
     /// Writes the files, and gives the path of the source too.

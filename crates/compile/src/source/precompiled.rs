@@ -8,15 +8,16 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
 
-use super::checks::REFUSE_CLOCK;
+use super::closer_look::Clearance;
 use super::compilation::Compilation;
 use super::hip_headers::HipHeaders;
-use super::workspace::Workspace;
-use crate::cache::{Cache, Dependencies};
+use super::workspace::{NO_SOURCE, Workspace};
+use crate::cache::{Cache, Dependencies, put_field, take_field};
 use crate::compiler::base_key;
 use crate::job::{Emit, Output};
 use crate::options::Flag;
 use crate::text::{around, contains, has_word, is_in_word, spliced, words};
+use crate::unreported::Gate;
 
 /// Below this size a header is parsed about as fast as it would be loaded.
 const WORTHWHILE: u64 = 64 << 10;
@@ -46,26 +47,38 @@ struct Header<'a> {
     is_hips: bool,
 }
 
+/// A precompiled header in the scratch folder.
+pub(super) struct Precompiled {
+    /// The workspace's flags, with it in the place of the first `-include`.
+    pub flags: Vec<Flag>,
+    /// The header's warnings.
+    pub log: String,
+    /// The gate for text that follows it.
+    pub gate: Gate,
+    pub dependencies: Dependencies,
+}
+
 impl Compilation<'_> {
-    /// Replaces the first `-include` with a precompiled header, if that is worth it and changes
-    /// nothing. It gives the header's warnings and the files that went into it.
+    /// Precompiles the first `-include`, if that is worth it and changes nothing.
     pub(super) fn precompiled_header(
         &self,
         cache: &Cache,
-        space: &mut Workspace,
-    ) -> Option<(String, Dependencies)> {
+        space: &Workspace,
+    ) -> Option<Precompiled> {
         let header = Header::find(self, cache, space).filter(|_| self.allows_precompiling())?;
         let left_out = header.unused_macros();
         let (output, dependencies) = header.precompile(&left_out)?;
-        let index = header.index;
+        let mut bytes = &output.bytes[..];
+        let gate = Gate::decode(take_field(&mut bytes)?);
 
-        let path = space.scratch.write("header.pch", &output.bytes).ok()?;
+        let path = space.scratch.write("header.pch", bytes).ok()?;
         // The cache has checked more than clang would, and the files have new times in each folder.
         let options = ["-include-pch", path.to_str()?, "-Xclang", "-fno-validate-pch"];
-        space.flags[index] = Flag::Other(options.map(String::from).into());
+        let mut flags = space.flags.clone();
+        flags[header.index] = Flag::Other(options.map(String::from).into());
         // clang would define the others again after the header, which may have changed them.
-        space.flags.retain(|flag| flag.macro_name().is_none() || is_among(flag, &left_out));
-        Some((output.log, dependencies))
+        flags.retain(|flag| flag.macro_name().is_none() || is_among(flag, &left_out));
+        Some(Precompiled { flags, log: output.log, gate, dependencies })
     }
 
     fn allows_precompiling(&self) -> bool {
@@ -128,35 +141,41 @@ impl<'a> Header<'a> {
         let poison = |name| format!("#ifdef {name}\n#error\n#endif\n#pragma GCC poison {name}\n");
         let poisons: String = names.iter().map(poison).collect();
         let answer = self.recall_or_run(&poisons, names, |mut arguments| {
-            let scratch = &self.space.scratch;
-            let file = scratch.write("poison.h", poisons.as_bytes()).ok()?;
-            arguments.extend(args!["-E", "-imacros", file, "/dev/null"]);
-            let clang = &self.compilation.toolchain.clang;
-            let result = scratch.produce(clang, &arguments, "preprocessing");
-            let mut dependencies = match result {
-                Ok(_) => self.space.dependencies()?,
+            arguments.extend(self.space.probe_arguments(&poisons)?);
+            arguments.push("-E".into());
+            let result = self.run(arguments, "preprocessing");
+            let dependencies = match result {
+                Some(_) => self.space.dependencies(&self.space.files_read()?)?,
                 // A "no" that has gone stale only costs time.
-                Err(_) => Dependencies::default(),
+                None => Dependencies::default(),
             };
-            dependencies.forget(|path| path.ends_with(&file));
-            let bytes = vec![u8::from(result.is_ok())];
+            let bytes = vec![u8::from(result.is_some())];
             Some((Output { bytes, ..Output::default() }, dependencies))
         });
         answer.is_some_and(|(output, _)| output.bytes == [1])
     }
 
+    /// The entry holds the header's gate as a field, and then the precompiled header.
     fn precompile(&self, left_out: &[String]) -> Option<(Output, Dependencies)> {
         let built = self.recall_or_run("the header itself", left_out, |mut arguments| {
+            let clearance =
+                self.compilation.look_closer(self.space, &arguments, NO_SOURCE.as_ref());
+            let is_unfit = |file: &Path| self.is_renamed(file) || self.loses_state(file);
+            let Some(Clearance { gate, .. }) =
+                clearance.filter(|found| !found.dependencies.files().any(is_unfit))
+            else {
+                // An empty entry saves finding that out again.
+                let dependencies = self.space.dependencies(&self.space.files_read()?)?;
+                return Some((Output::default(), dependencies));
+            };
             // The driver has no way to ask for this on HIP's device side. The front end does what it is told last.
-            arguments.extend(args!["-S", "-Xclang", "-emit-pch", "/dev/null"]);
-            let clang = &self.compilation.toolchain.clang;
-            let mut output = self.space.scratch.produce(clang, &arguments, "precompiling").ok()?;
-            let dependencies = self.space.dependencies()?;
-            if dependencies.files().any(|file| self.is_renamed(file) || self.loses_state(file)) {
-                // An empty entry saves building it again.
-                output.bytes.clear();
-            }
-            Some((output, dependencies))
+            arguments.extend(args!["-S", "-Xclang", "-emit-pch"]);
+            let output = self.run(arguments, "precompiling")?;
+            let mut bytes = Vec::new();
+            put_field(&mut bytes, &gate.encode());
+            bytes.extend(output.bytes);
+            let dependencies = self.space.dependencies(&self.space.files_read()?)?;
+            Some((Output { bytes, ..output }, dependencies))
         });
         let (output, dependencies) = built.filter(|(output, _)| !output.bytes.is_empty())?;
         if output.cached {
@@ -173,11 +192,17 @@ impl<'a> Header<'a> {
     }
 
     fn loses_state(&self, file: &Path) -> bool {
-        let text = fs::read(self.space.scratch.base().join(file)).unwrap_or_default();
+        let text = self.space.read(file).unwrap_or_default();
         let text = spliced(&text);
         let is_unbalanced = || LOST_PRAGMAS.iter().any(|pair| leaves_open(&text, pair));
         // HIP's header leaves none open, though the C++ library's files push in alternative branches.
         !self.is_hips && is_unbalanced() || LOST_WORDS.iter().any(|word| contains(&text, word))
+    }
+
+    fn run(&self, mut arguments: Vec<OsString>, task: &str) -> Option<Output> {
+        arguments.extend(self.space.start_lists());
+        arguments.extend(args!["-nogpulib", "-Qunused-arguments", NO_SOURCE]);
+        self.space.scratch.produce(&self.compilation.toolchain.clang, &arguments, task).ok()
     }
 
     /// A run of clang on the header alone, without some macros. `run` gets the arguments so far.
@@ -201,8 +226,6 @@ impl<'a> Header<'a> {
         if let Some(found) = self.cache.get(&key, self.space.scratch.base()) {
             return Some(found);
         }
-        arguments.extend(self.space.dependency_arguments());
-        arguments.extend(args!["-nogpulib", "-Qunused-arguments", REFUSE_CLOCK]);
         let (output, dependencies) = run(arguments)?;
         self.cache.put(&key, &output, &dependencies);
         Some((output, dependencies))

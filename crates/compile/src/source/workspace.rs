@@ -5,12 +5,18 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use crate::cache::Dependencies;
+use crate::cache::{Dependencies, read_regular};
 use crate::options::Flag;
-use crate::scratch::Scratch;
+use crate::scratch::{STABLE_FOLDER, Scratch};
 
+/// The source for a run that is only about the forced includes.
+pub(super) const NO_SOURCE: &str = "/dev/null";
 /// The file in which clang lists what it read, as a rule for `make`.
 const RULE: &str = "gpuobj-rule";
+/// The file in which it lists each header that it enters, as often as it does so.
+const ENTERED: &str = "gpuobj-entered";
+/// The file of macros with which we ask the preprocessor a question.
+const PROBE: &str = "gpuobj-probe.h";
 /// The folders that clang searches by itself, and in which a package may put a new header.
 const SYSTEM_HEADERS: [&str; 2] = ["/usr/local/include", "/usr/include"];
 
@@ -28,26 +34,58 @@ impl<'a> Workspace<'a> {
         Self { scratch, flags, started: SystemTime::now() }
     }
 
-    pub fn dependency_arguments(&self) -> Vec<OsString> {
+    /// Empties the lists of files, and gives the arguments that have clang fill them.
+    pub fn start_lists(&self) -> Vec<OsString> {
+        let [rule, entered] = [RULE, ENTERED].map(|name| self.scratch.path(name));
+        for list in [&rule, &entered] {
+            _ = fs::remove_file(self.scratch.base().join(list));
+        }
         // The driver drops `-MD` on HIP's device side.
-        let rule = self.scratch.path(RULE);
-        let words = args!["-dependency-file", rule, "-MT", "output", "-sys-header-deps"];
+        let mut words = args!["-dependency-file", rule, "-MT", "output", "-sys-header-deps"];
+        words.extend(args!["-header-include-file", entered]);
         words.into_iter().flat_map(|word| ["-Xclang".into(), word]).collect()
     }
 
-    /// The rule from the last run of clang. It is empty if there is none that can be read.
-    pub fn rule(&self) -> String {
-        fs::read_to_string(self.scratch.base().join(self.scratch.path(RULE))).unwrap_or_default()
+    /// The arguments that put these directives before the source. No list of files shows them.
+    pub fn probe_arguments(&self, directives: &str) -> Option<Vec<OsString>> {
+        let path = self.scratch.path(PROBE);
+        fs::write(self.scratch.base().join(&path), directives).ok()?;
+        Some(args!["-imacros", path])
     }
 
-    /// What the last run of clang read, if its result can be stored.
-    pub fn dependencies(&self) -> Option<Dependencies> {
-        let rule = Some(self.rule()).filter(|rule| !rule.is_empty())?;
+    /// Every file that the last run of clang read, if it said so.
+    pub fn files_read(&self) -> Option<Vec<PathBuf>> {
+        let rule = self.list(RULE)?;
+        let (_, list) = rule.split_once(':')?;
+        // No path holds a zero byte, so it can stand for an escaped space.
+        let list =
+            list.replace("\\\n", " ").replace("\\ ", "\0").replace("\\#", "#").replace("$$", "$");
+        let paths = list.split_ascii_whitespace().map(|path| path.replace('\0', " "));
+        Some(paths.filter_map(|path| listed_file(&path)).collect())
+    }
+
+    /// The headers that it preprocessed, in order. Those that a guard kept out are not among them,
+    /// nor are those that only went into a precompiled header.
+    pub fn files_entered(&self) -> Option<Vec<PathBuf>> {
+        Some(self.list(ENTERED)?.lines().filter_map(listed_file).collect())
+    }
+
+    fn list(&self, name: &str) -> Option<String> {
+        Some(String::from_utf8_lossy(&self.read(&self.scratch.path(name))?).into_owned())
+    }
+
+    /// The contents of a regular file, by the path that clang knows it by.
+    pub fn read(&self, file: &Path) -> Option<Vec<u8>> {
+        read_regular(&self.scratch.base().join(file))
+    }
+
+    /// What a run of clang that read these files rests on, if its result can be stored.
+    pub fn dependencies(&self, files: &[PathBuf]) -> Option<Dependencies> {
         let search = self.flags.iter().filter_map(Flag::search_folder);
         let search: Vec<&Path> = search.chain(SYSTEM_HEADERS.map(Path::new)).collect();
         let forced = self.flags.iter().filter_map(Flag::forced_include);
         let sought = forced.flat_map(|name| self.places_of(name)).collect();
-        Dependencies::collect(&rule, self.scratch.base(), &search, sought, self.started)
+        Dependencies::collect(files, self.scratch.base(), &search, sought, self.started)
             .filter(|found| !found.files().any(|file| self.scratch.is_left_by(file)))
     }
 
@@ -56,4 +94,11 @@ impl<'a> Workspace<'a> {
         let folders = self.flags.iter().filter_map(Flag::search_folder);
         [Path::new("")].into_iter().chain(folders).map(move |folder| folder.join(name))
     }
+}
+
+/// A path from one of clang's lists, unless it is no input of the caller's.
+fn listed_file(path: &str) -> Option<PathBuf> {
+    let path = Path::new(path);
+    let is_ours = path == Path::new(NO_SOURCE) || path.ends_with(PROBE);
+    (!is_ours).then(|| path.strip_prefix(STABLE_FOLDER).unwrap_or(path).to_owned())
 }

@@ -92,8 +92,6 @@ fn other_files_that_a_step_reads_are_not_stale() {
         let job = job("gfx900").options([format!("@{options}")]);
         assert!(contains(&done(machine.object(&job, "kernel void k() {}")).bytes, name));
     }
-    let clock = "constant char when[] = __TIME__;";
-    assert!((0..2).all(|_| !done(machine.object(&job("gfx900"), clock)).cached));
 }
 
 #[test]
@@ -335,56 +333,6 @@ fn a_precompiled_header_sees_each_macro_that_it_reaches_in_any_way() {
         let output = done(machine.object(&job, "kernel void NAME() {}"));
         assert!(contains(&output.bytes, "seen.kd") && output.log.is_empty(), "{options}");
     }
-}
-
-#[test]
-#[ignore = "needs clang"]
-fn a_file_is_followed_however_the_directive_that_reads_it_is_spelled() {
-    let machine = Machine::new();
-    let job = job("gfx900").device_libraries(false).search(machine.path(""));
-    let part = machine.path("part").display().to_string();
-    let inline = format!(r#"kernel void k() {{ __asm(".InC" "bin \"{part}\""); }}"#);
-    let compile = |name: &str, bytes: &[u8], language, emit| {
-        done(machine.compiler().compile(&job, Input::new(name, bytes), language, emit)).bytes
-    };
-    let bitcode = compile("k.cl", inline.as_bytes(), Language::OpenCl20, Emit::Bitcode);
-    let embed =
-        format!("extern const char __attribute__((device)) text[] = {{\n%:embed \"{part}\"\n}};");
-    let by_macro = format!(".irp end, bin\n.inc\\end \"{part}\"\n.endr");
-    for (name, input, language) in [
-        ("k.cl", inline.as_bytes(), Language::OpenCl20),
-        ("k.bc", &bitcode, Language::LlvmIr),
-        ("k.s", by_macro.as_bytes(), Language::Assembly),
-        ("k.S", b"#import <part>", Language::Assembly),
-        ("k", embed.as_bytes(), Language::Hip),
-    ] {
-        for word in ["alphabet", "omegabet"] {
-            machine.write("part", format!("{word}:   "));
-            assert!(contains(&compile(name, input, language, Emit::Relocatable), word), "{name}");
-        }
-    }
-}
-
-#[test]
-#[ignore = "needs clang"]
-fn what_only_macros_spell_is_not_cached() {
-    let machine = Machine::new();
-    let job = job("gfx900").device_libraries(false);
-    for source in [
-        "#define JOIN(a, b) a##b\nconstant char when[] = JOIN(__TI, ME__);",
-        "#define NAME <absent.h>\n#if __has_include(NAME)\n#endif",
-        "#if /* a */ __has_include /* b */ (<absent.h>)\n#endif",
-        "#define HAS __has_include\n#if HAS(<absent.h>)\n#endif",
-        "#define JOIN(a, b) a##b\n#if JOIN(__has_, include)(<absent.h>)\n#endif",
-        "#define JOIN(a, b) a##b\n#if JOIN(__, has_include)(<absent.h>)\n#endif",
-    ] {
-        let [_, second] = [(); 2].map(|()| done(machine.object(&job, source)));
-        assert!(!second.cached && second.log.is_empty(), "{source}");
-    }
-    let is_cached =
-        |job: &Job, source| [(); 2].map(|()| done(machine.object(job, source)))[1].cached;
-    assert!(is_cached(&job, "#if defined(__has_include)\n#endif // __has_include"));
-    assert!(!is_cached(&job.options(["-DHAS=__has_include"]), "#if HAS(<absent.h>)\n#endif"));
 }
 
 #[test]

@@ -23,6 +23,10 @@ const OPTIONS: [&str; 9] = [
     "-o unused",
 ];
 
+fn rounds() -> u64 {
+    std::env::var("GPUOBJ_ROUNDS").map_or(16, |rounds| rounds.parse().unwrap())
+}
+
 fn pick<'a>(rng: &mut Rng, all: &[&'a str]) -> &'a str {
     all[rng.usize(..all.len())]
 }
@@ -140,7 +144,112 @@ fn round(seed: u64) -> usize {
 #[test]
 #[ignore = "needs clang"]
 fn the_cache_and_the_precompiled_header_never_change_a_result() {
-    let rounds = std::env::var("GPUOBJ_ROUNDS").map_or(16, |rounds| rounds.parse().unwrap());
+    let rounds = rounds();
     let precompiled: usize = (0..rounds).map(round).sum();
     assert!(precompiled >= rounds as usize, "only {precompiled} compiles used the header");
+}
+
+/// A word in up to four pieces.
+fn split<'a>(rng: &mut Rng, word: &'a str) -> Vec<&'a str> {
+    let mut cuts = Vec::from_iter((0..rng.usize(..4)).map(|_| rng.usize(1..word.len())));
+    cuts.extend([0, word.len()]);
+    cuts.sort_unstable();
+    cuts.dedup();
+    cuts.windows(2).map(|cut| &word[cut[0]..cut[1]]).collect()
+}
+
+/// Text that gives an identifier. The macros that it needs are added to `macros`.
+fn spell_word(rng: &mut Rng, word: &str, macros: &mut String) -> String {
+    let pieces = split(rng, word);
+    let name = format!("M{}", rng.u32(..));
+    let parameters = &["a", "b", "c", "d"][..pieces.len()];
+    match rng.u32(..4) {
+        kind if kind == 0 || pieces.len() == 1 => {
+            pieces.join(pick(rng, &["\\\n", "\\ \r\n", "\\\r"]))
+        }
+        1 => {
+            *macros += &format!("#define {name} {}\n", pieces.join(" ## "));
+            name
+        }
+        _ => {
+            let body = parameters.join(pick(rng, &["##", " %:%: ", "#\\\n#"]));
+            *macros += &format!("#define {name}({}) {body}\n", parameters.join(", "));
+            format!("{name}({})", pieces.join(", "))
+        }
+    }
+}
+
+/// Adjacent strings that give a directive, in any letter case.
+fn spell_directive(rng: &mut Rng, directive: &str) -> String {
+    let recase = |c: char| if rng.u32(..4) == 0 { c.to_ascii_uppercase() } else { c };
+    let directive: String = directive.chars().map(recase).collect();
+    let pieces = split(rng, &directive);
+    let spell = |piece: &str| match rng.u32(..5) {
+        0 => format!("QUOTE({piece})"),
+        1 => format!("TEXT({})", String::from_iter(piece.chars().map(|c| format!("SAME({c})")))),
+        2 => format!("\"{}\"", String::from_iter(piece.bytes().map(|c| format!("\\x{c:x}")))),
+        3 => format!("\"{}\"", String::from_iter(piece.bytes().map(|c| format!("\\{c:o}")))),
+        _ => format!("\"{piece}\""),
+    };
+    Vec::from_iter(pieces.into_iter().map(spell)).join(" ")
+}
+
+/// One use of the file `part` or of the clock. Its macros are in the source, in a header or in a
+/// precompiled header.
+fn spelling_round(seed: u64) {
+    let rng = &mut Rng::with_seed(seed);
+    let llvm = pick(rng, &["/usr/lib/llvm-15", "/usr/lib/llvm-22"]);
+    let cached = Machine::new().with("LLVM_PATH", llvm);
+    let uncached = Machine::new().with("LLVM_PATH", llvm).with("AMD_COMGR_CACHE", "0");
+    let mut macros =
+        "#define SAME(x) x\n#define QUOTE(x) #x\n#define TEXT(x) QUOTE(x)\n".to_owned();
+    let kind = pick(rng, &["assembly", "assembly", "test", "clock"]);
+    let mut source = match kind {
+        "assembly" => {
+            let keyword = pick(rng, &["__asm", "__asm__"]);
+            let keyword = spell_word(rng, keyword, &mut macros);
+            let directive = pick(rng, &[".incbin", ".include"]);
+            let directive = spell_directive(rng, directive);
+            let path = cached.path("part");
+            format!("void f() {{ {keyword}({directive} \" \\\"{}\\\"\"); }}", path.display())
+        }
+        "test" => {
+            let test = pick(rng, &["__has_include", "__has_include_next"]);
+            let test = spell_word(rng, test, &mut macros);
+            let operand = pick(rng, &["<new>", "\"new\"", "TEXT(new)", "NAME"]);
+            format!(
+                "#define NAME <OLD>\n#define OLD new\n#if {test}({operand})\nvoid f() {{}}\n#endif"
+            )
+        }
+        _ => {
+            let clock = pick(rng, &["__TIME__", "__DATE__", "__TIMESTAMP__"]);
+            format!("constant char when[] = {};", spell_word(rng, clock, &mut macros))
+        }
+    };
+    let mut job = job("gfx900").device_libraries(false).search(cached.path("")).options(["-w"]);
+    if rng.u32(..3) == 0 {
+        source.insert_str(0, &macros);
+    } else {
+        let padding = "// This makes it worth precompiling.\n".repeat(2000 * rng.usize(..2));
+        cached.write("macros.h", padding + &macros);
+        job = job.options(["-include", "macros.h"]);
+    }
+
+    let case = format!("seed {seed}:\n{macros}\n{source}");
+    cached.write("part", "before=1\n   ");
+    let before = done(cached.object(&job, &source));
+    cached.write("part", "after=1\n    ");
+    cached.write("new", "");
+    let after = done(cached.object(&job, &source));
+    assert!(!after.cached, "{case}");
+    if kind != "clock" {
+        let off = done(uncached.object(&job, &source));
+        assert!(after.bytes == off.bytes && after.bytes != before.bytes, "{case}");
+    }
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn no_spelling_of_what_clang_does_not_report_gives_a_stale_result() {
+    (0..4 * rounds()).for_each(spelling_round);
 }

@@ -5,6 +5,7 @@ mod bitcode;
 mod builtins;
 mod cache;
 mod cache_property;
+mod cache_spellings;
 mod host;
 mod math;
 mod pipeline;
