@@ -52,6 +52,8 @@ pub struct Row {
     pub calls: usize,
     /// A sentence for each way in which all this may be incomplete.
     pub unknown: Vec<String>,
+    /// Why the live counts may be a few off, if they may.
+    pub estimate: Option<String>,
     /// For each instruction in order, what is live before it.
     #[serde(skip)]
     pub live: Vec<Live>,
@@ -219,6 +221,7 @@ impl Context<'_> {
             loops: self.loops(&function, &profile, &liveness, &mut calls),
             calls: function.calls().len(),
             unknown: liveness.caveats(&function),
+            estimate: liveness.estimate(&function),
             live: liveness.counts().to_vec(),
             spills: spills.collect(),
         };

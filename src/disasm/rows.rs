@@ -50,6 +50,9 @@ pub struct Row {
     /// The numbered SGPRs likewise.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub live_sgprs: Option<u16>,
+    /// With [`Options::live`], whether its function branches on flags, so that those may be a few off.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub live_is_estimate: Option<bool>,
     /// With [`Options::live`], if it is a wait: the instructions that it may be waiting for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub waits_for: Option<Vec<Hex>>,
@@ -122,6 +125,7 @@ impl Maker<'_> {
         let waits = liveness.as_ref().map(|_| Waits::new(function));
         let caveats = liveness.iter().flat_map(|liveness| liveness.caveats(function));
         let caveats = caveats.chain(waits.as_ref().and_then(Waits::caveat));
+        let live_is_estimate = liveness.as_ref().map(|it| it.estimate(function).is_some());
         let mut waits = waits.iter().flat_map(Waits::awaited).peekable();
         let warning = |caveat| format!("{}: {name}: {caveat}", self.item.label());
         let mut made =
@@ -152,6 +156,7 @@ impl Maker<'_> {
                     live_vgprs: live.map(|live| live.vgprs),
                     live_agprs: live.map(|live| live.agprs),
                     live_sgprs: live.map(|live| live.sgprs),
+                    live_is_estimate,
                     waits_for: awaited
                         .map(|all| all.iter().map(|it| Hex(function.address(it.inst))).collect()),
                     frames: frames

@@ -156,6 +156,7 @@ impl Instruction {
             reads: row.reads.clone(),
             writes: row.writes.clone(),
             waits_for: row.waits_for.clone(),
+            live_is_estimate: None,
             frames: None,
             ..*row
         };

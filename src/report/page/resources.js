@@ -48,6 +48,7 @@ export function resources(kernel, analysis) {
         ),
       advice && span("advice", advice),
     ),
+    analysis?.estimate && html("p", { class: "dim" }, `Estimate: ${analysis.estimate}.`),
     caveats.length > 0 && html("p", { class: "warn" }, `Incomplete: ${caveats.join("; ")}.`),
   );
 }

@@ -168,6 +168,7 @@ interface Analysis extends Counts {
   loops: Loop[];
   calls: number;
   unknown: string[];
+  estimate?: string | null;
 }
 
 type SpillKind = "store" | "load" | "scalar_store" | "scalar_load";

@@ -41,7 +41,9 @@ impl Gauge {
             DIM,
             &format!("; live at most: {vgprs} VGPRs (at {address:#x}){agprs}, {sgprs} SGPRs"),
         );
-        for caveat in self.liveness.caveats(function) {
+        for caveat in
+            self.liveness.estimate(function).into_iter().chain(self.liveness.caveats(function))
+        {
             page.paint(out, DIM, |out| write!(out, "; {caveat}"));
             out.push("\n");
         }

@@ -78,6 +78,9 @@ pub(super) struct Regions {
     pub untaken: Vec<(BlockId, BlockId)>,
     /// The blocks that end in a branch on `vcc`.
     pub on_vcc: Vec<BlockId>,
+    /// The first instruction that puts the lanes of one side into a mask that is tested later, or that
+    /// uses `exec` as a flag. After it, which way a lane goes depends on the way that it came.
+    pub first_flag: Option<InstId>,
 }
 
 /// Follows `exec` through a function in the order of its addresses.
@@ -171,6 +174,11 @@ impl Masks {
         match (stem(instruction), holder) {
             ("s_mov" | "s_xor", Some(region)) if !is_of_copy => self.save(region, operands.written),
             ("s_mov" | "s_xor", _) => self.copies |= operands.written,
+            ("s_andn2" | "s_and_not1" | "s_or" | "s_orn2" | "s_or_not1", _)
+                if ends_in_exec(effects) =>
+            {
+                self.found.first_flag.get_or_insert(inst);
+            }
             _ => {}
         }
     }
@@ -271,8 +279,11 @@ impl Masks {
                     self.found.on_vcc.push(block.id);
                 }
                 let way = way_for_no_lanes(&last, block);
-                let ends_a_side = function.predecessors(block.id).len() > 1
-                    || self.found.changes.last() >= Some(&block.insts.start);
+                let changes_exec = self.found.changes.last() >= Some(&block.insts.start);
+                let ends_a_side = function.predecessors(block.id).len() > 1 || changes_exec;
+                if way.is_some() && !changes_exec {
+                    self.found.first_flag.get_or_insert(block.last());
+                }
                 match masked {
                     Some(region) if region.start > block.insts.start && way.is_some() => {
                         region.skip = way.map(Skip::Branch);
@@ -298,6 +309,11 @@ impl Masks {
         }
         self.found
     }
+}
+
+/// Whether `exec` is the second input, as it is where the running lanes are set or cleared in a mask.
+fn ends_in_exec(effects: &Effects) -> bool {
+    effects.accesses().iter().any(|it| it.operand == Some(2) && it.first == RegisterId::EXEC_LO)
 }
 
 /// Where a branch on `exec` goes when no lane is on.

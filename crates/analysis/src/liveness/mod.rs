@@ -65,7 +65,8 @@ impl Live {
     }
 }
 
-/// The live registers of one function. [`Liveness::caveats`] says what they may miss.
+/// The live registers of one function. [`Liveness::caveats`] says what they may miss, and
+/// [`Liveness::estimate`] when they may be a little off.
 #[derive(Clone, Debug)]
 pub struct Liveness {
     counts: Vec<Live>,
@@ -73,6 +74,8 @@ pub struct Liveness {
     indexed: Vec<InstId>,
     /// The calls whose callee can't be read, or calls back.
     guessed_calls: Vec<InstId>,
+    /// The first instruction that makes or tests a flag.
+    first_flag: Option<InstId>,
 }
 
 impl Liveness {
@@ -151,7 +154,10 @@ fn solve(function: &Function, callees: calls::Callees) -> (Liveness, Signature) 
         Live { vgprs, agprs, sgprs }
     });
     let Touches { indexed, guessed_calls, .. } = touches;
-    (Liveness { counts: counts.collect(), indexed, guessed_calls }, signature)
+    (
+        Liveness { counts: counts.collect(), indexed, guessed_calls, first_flag: paths.first_flag },
+        signature,
+    )
 }
 
 /// Adds a group's live registers to `changes`, which holds each count's difference from the one

@@ -37,8 +37,13 @@ fn liveins(mir: &str) -> HashMap<String, usize> {
     counts
 }
 
-/// For each label, its name, llc's count and ours.
-fn compare(dir: &Path, processor: &str, source: &str) -> Vec<(String, usize, usize)> {
+struct Label {
+    /// How far our count is from llc's.
+    distance: usize,
+    is_estimate: bool,
+}
+
+fn compare(dir: &Path, processor: &str, source: &str) -> Vec<Label> {
     let cpu = format!("-mcpu={processor}");
     let mut clang = llvm("clang");
     clang.args(["-x", "cl", "--target=amdgcn-amd-amdhsa", "-nogpulib", "-cl-no-stdinc", &cpu]);
@@ -57,51 +62,54 @@ fn compare(dir: &Path, processor: &str, source: &str) -> Vec<(String, usize, usi
     for routine in program.routines().iter().filter(|routine| routine.is_kernel()) {
         let function = program.function(routine.id);
         let liveness = solver.solve(&function);
+        let is_estimate = liveness.estimate(&function).is_some();
         for symbol in program.symbols_in(routine.code.clone()) {
             if let Some(&count) = expected.get(&*symbol.name) {
                 let live = liveness.counts()[function.inst_at(symbol.address).unwrap()];
-                labels.push((symbol.name.to_string(), count, live.vgprs.into()));
+                labels.push(Label { distance: count.abs_diff(live.vgprs.into()), is_estimate });
             }
         }
     }
     labels
 }
 
-/// The percentage of labels at which the counts are within one. `GPUOBJ_LIVENESS_KERNELS` sets how
-/// many kernels each processor gets.
-fn agreement(shape: Shape, usual_kernels: usize) -> f64 {
+/// `GPUOBJ_LIVENESS_KERNELS` sets how many kernels each processor gets.
+fn labels(shape: Shape, usual_kernels: usize) -> Vec<Label> {
     let kernels = std::env::var("GPUOBJ_LIVENESS_KERNELS")
         .map_or(usual_kernels, |count| count.parse().unwrap());
     let dir = testkit::tempdir().unwrap();
-    let mut all = Vec::new();
-    for (processor, seed) in
-        ["gfx803", "gfx942", "gfx1030", "gfx1100", "gfx1201"].into_iter().zip(1..)
-    {
+    let processors = ["gfx803", "gfx942", "gfx1030", "gfx1100", "gfx1201"].into_iter().zip(1..);
+    let each = processors.flat_map(|(processor, seed)| {
         let labels = compare(dir.path(), processor, &generate::kernels(shape, seed, kernels));
-        let equal = labels.iter().filter(|(_, theirs, ours)| theirs == ours).count();
-        let far: Vec<_> =
-            labels.iter().filter(|(_, theirs, ours)| theirs.abs_diff(*ours) > 1).collect();
-        println!(
-            "{shape:?}, {processor}: {} labels, {equal} equal, and {} far: {far:?}",
-            labels.len(),
-            far.len()
-        );
         assert!(labels.len() > kernels);
-        all.extend(labels.iter().map(|(_, theirs, ours)| theirs.abs_diff(*ours) <= 1));
-    }
-    100.0 * all.iter().filter(|&&is_near| is_near).count() as f64 / all.len() as f64
+        labels
+    });
+    each.collect()
+}
+
+/// The percentage of labels at which the counts are within one. It prints more.
+fn agreement<'a>(what: &str, labels: impl IntoIterator<Item = &'a Label>) -> f64 {
+    let distances = Vec::from_iter(labels.into_iter().map(|label| label.distance));
+    assert!(distances.len() > 50, "{what}: only {} labels", distances.len());
+    let within = |most| {
+        100.0 * distances.iter().filter(|&&it| it <= most).count() as f64 / distances.len() as f64
+    };
+    let shares = [0, 1, 4].map(|most| format!("{:.1}% within {most}", within(most)));
+    println!("{what}: {} labels, {}", distances.len(), shares.join(", "));
+    within(1)
 }
 
 #[test]
 #[ignore = "needs LLVM 22"]
 fn live_vgprs_are_within_one_of_llcs_at_97_percent_of_labels() {
-    let percent = agreement(Shape::Nested, 12);
-    assert!(percent >= 97.0, "{percent}");
+    assert!(agreement("nested", &labels(Shape::Nested, 12)) >= 97.0);
 }
 
 #[test]
 #[ignore = "needs LLVM 22"]
-fn most_labels_agree_even_among_branches_on_flags() {
-    let percent = agreement(Shape::Flagged, 6);
-    assert!(percent >= 85.0, "{percent}");
+fn among_branches_on_flags_the_counts_are_as_close_or_are_called_an_estimate() {
+    let labels = labels(Shape::Flagged, 12);
+    let (estimates, others): (Vec<_>, Vec<_>) = labels.iter().partition(|label| label.is_estimate);
+    assert!(agreement("with flags, not estimates", others) >= 97.0);
+    assert!(agreement("with flags, estimates", estimates) >= 85.0);
 }

@@ -10,6 +10,7 @@ from ._table import ACCENT, BAD, GOOD, MUTED, WARNING, Cell, Column, Table, bloc
 from .rows import Analysis, Change, CodeObject, Finding, Frame, Instruction, Kernel, Location, Loop, Measures, Verdict
 
 MOST_ROWS = 40
+ESTIMATE = "Where the code branches on flags, the live counts may be a few off."
 MOST_WARNINGS = 8
 MOST_DETAILED_ROWS = 3
 MOST_DIFF_LINES = 400
@@ -230,6 +231,8 @@ def _notes(shown: Sequence[Row]) -> list[str]:
         "unknown_dynamic_lds": "≤ marks LDS of unknown size, taken at launch. The keyword dynamic_lds gives it.",
         "uses_dynamic_stack": "A dynamic stack can grow past scratch_bytes.",
         "unknown": "An analysis is incomplete. The row's `unknown` says how.",
+        "estimate": ESTIMATE,
+        "live_is_estimate": ESTIMATE,
     }
     return [note for name, note in notes.items() if any(row.get(name) for row in shown)]
 
@@ -263,6 +266,8 @@ def _analysis(row: Analysis) -> str:
     peak = f"The peak of {row.peak_vgprs} VGPRs is at {row.peak_address}" + (f", from {place}." if place else ".")
     if row.peak_agprs:
         peak += " The chart counts VGPRs and AGPRs together."
+    if row.estimate:
+        peak += f" {ESTIMATE}"
     caveats = [*row.unknown, *(["The code that it calls is left out."] if row.calls else [])]
     parts = [_heading(row), paragraph(row.advice or ""), _chart.draw(row), paragraph(peak)]
     parts += [paragraph(caveat, WARNING) for caveat in caveats]

@@ -94,6 +94,7 @@ class Instruction(Row):
     live_vgprs: int | None
     live_agprs: int | None
     live_sgprs: int | None
+    live_is_estimate: bool | None
     waits_for: list[str] | None
     frames: list[Frame] | None
 
@@ -181,6 +182,7 @@ class Analysis(Kernel, Counts):
     loops: list[Loop]
     calls: int
     unknown: list[str]
+    estimate: str | None
     _chart: _Chart
 
 

@@ -49,6 +49,7 @@ struct Ranked {
     kernel: kernels::Row,
     concern: Option<Concern>,
     peak: u16,
+    is_estimate: bool,
     loops: usize,
     has_unknowns: bool,
 }
@@ -106,12 +107,12 @@ impl Args {
             Column::path("FILE"),
             Column::kernel("KERNEL"),
         ]);
-        for Ranked { kernel, concern, peak, loops, .. } in shown {
+        for Ranked { kernel, concern, peak, is_estimate, loops, .. } in shown {
             table.push([
                 cell(concern.as_ref().map(|concern| &concern.message)),
                 cell(kernel.target.as_ref().filter(|_| has_targets)),
                 cell(kernel.unknown_dynamic_lds.then_some("≤")) + &cell(kernel.occupancy),
-                peak.to_string(),
+                cell(is_estimate.then_some("~")) + &peak.to_string(),
                 cell(kernel.vgprs),
                 loops.to_string(),
                 cell(has_files.then(|| output::path_in(&kernel.file, kernel.member.as_deref()))),
@@ -129,6 +130,12 @@ impl Args {
         if shown.iter().any(|each| each.kernel.unknown_dynamic_lds) {
             writeln!(out, "≤ marks LDS of unknown size, taken at launch. --dynamic-lds gives it.")?;
         }
+        if shown.iter().any(|each| each.is_estimate) {
+            writeln!(
+                out,
+                "~ marks a count that may be a few off, since the code branches on flags."
+            )?;
+        }
         if let count @ 1.. = ranked.iter().filter(|each| each.has_unknowns).count() {
             writeln!(out, "The analysis is incomplete for {}.", counted(count, "kernel"))?;
         }
@@ -143,6 +150,7 @@ impl Ranked {
     fn of(row: Row) -> Self {
         Self {
             peak: row.peak_vectors,
+            is_estimate: row.estimate.is_some(),
             loops: row.loops.len(),
             has_unknowns: !row.unknown.is_empty(),
             concern: row.concern,

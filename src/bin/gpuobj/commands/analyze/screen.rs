@@ -77,6 +77,9 @@ pub fn write(row: &Row, chosen_loops: &[String], out: &mut impl Write) -> io::Re
     write_spills(row, &mut page)?;
     write_live(row, &mut page)?;
     write_peak(row, &mut page)?;
+    if let Some(estimate) = &row.estimate {
+        page.sentence("Estimate", Style::new(), estimate)?;
+    }
     if row.calls > 0 {
         let calls = counted(row.calls, "call");
         page.sentence(
