@@ -212,6 +212,27 @@ fn what_is_unknown_is_said_on_the_screen_in_the_listing_and_in_the_rows() {
 
 #[test]
 #[ignore = "needs LLVM 22"]
+fn counts_among_branches_on_flags_are_called_an_estimate() {
+    let dir = tempdir().unwrap();
+    for (middle, is_estimate) in [("s_andn2_b64 s[2:3], s[2:3], exec", true), ("s_nop 0", false)] {
+        let body = format!(
+            "s_and_saveexec_b64 s[0:1], vcc\n{middle}\ns_or_b64 exec, exec, s[0:1]\ns_endpgm"
+        );
+        let file = assemble(dir.path(), "k.o", "gfx900", &assembly_kernel(&body));
+        let texts = [
+            gpuobj("analyze", &file).text(),
+            rows(&mut gpuobj("analyze", &file))[0]["estimate"].to_string(),
+            gpuobj("disasm", &file).arg("--live").text(),
+        ];
+        for text in texts {
+            assert_eq!(text.contains("branches on flags (see 0x4)"), is_estimate, "{text}");
+        }
+        assert_eq!(rows(gpuobj("disasm", &file).arg("--live"))[0]["live_is_estimate"], is_estimate);
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
 fn more_accesses_than_can_be_followed_are_said_to_be() {
     let dir = tempdir().unwrap();
     for loads in [512, 513] {

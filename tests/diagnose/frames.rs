@@ -200,3 +200,22 @@ fn random_pcs_of_rocsparse_give_llvms_frames() {
     }
     assert_eq!(compared, 20_000);
 }
+
+#[test]
+#[ignore = "needs librocrand"]
+fn frames_that_are_found_from_the_outside_in_are_the_same() {
+    let mut entries = Container::map(inputs::rocrand()).unwrap().entries().flatten();
+    let entry = entries.find(|entry| entry.is_for("gfx1030")).unwrap();
+    let object = AmdObject::parse(entry.data().clone()).unwrap();
+    let symbolizer = Symbolizer::new(&object).unwrap();
+    let mut deepest = 0;
+    for function in object.functions().unwrap() {
+        let mut calls = symbolizer.calls();
+        for address in function.code.step_by(4) {
+            let frames = symbolizer.frames(address).unwrap();
+            assert_eq!(calls.frames(address).unwrap(), frames, "{address:#x}");
+            deepest = deepest.max(frames.len());
+        }
+    }
+    assert!(deepest > 5);
+}

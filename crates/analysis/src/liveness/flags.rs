@@ -15,7 +15,8 @@
 //!
 //! The graph has a path past both sides, which no wave takes. Along it, what both sides overwrite
 //! would seem to stay alive. The path through both sides is never taken either, but it stays: the
-//! compiler does hold the second side's inputs in registers throughout the first.
+//! compiler does hold the second side's inputs in registers throughout the first. For the same reason, a
+//! flag that stands for `break` settles nothing: the compiler holds all that the next round would need.
 
 use std::ops::Range;
 
@@ -57,11 +58,20 @@ pub(super) fn routes(function: &Function, touches: &Touches, blocks: &[BlockId])
         };
         let kind = if test.is_taken_if_set { EdgeKind::Taken } else { EdgeKind::NotTaken };
         let Some(way) = block.successors().iter().find(|way| way.kind == kind) else { continue };
+        if leaves_loop(function, block, &function.blocks()[way.block]) {
+            continue;
+        }
         let setting =
             predecessors.iter().filter(|&&from| is_set_after(function, touches, from, &test.flag));
         routes.extend(setting.map(|&from| Route { from, through: block.id, to: way.block }));
     }
     routes
+}
+
+fn leaves_loop(function: &Function, from: &BasicBlock, to: &BasicBlock) -> bool {
+    let depth =
+        |block: &BasicBlock| block.innermost_loop.map_or(0, |id| function.loops()[id].depth);
+    from.innermost_loop != to.innermost_loop && depth(to) <= depth(from) && depth(from) > 0
 }
 
 fn operand(effects: &Effects, position: u8) -> Option<&Access> {

@@ -103,6 +103,21 @@ fn a_constant_flag_leaves_no_path_past_both_sides_of_an_else() {
 
 #[test]
 #[ignore = "needs LLVM 22"]
+fn what_a_loop_needs_stays_alive_on_the_way_to_its_break_flag() {
+    let kernel = "
+        v_mov_b32 v1, 1                     ; 1
+        again: s_mov_b64 s[0:1], 0          ; 2
+        ds_write_b32 v0, v1                 ; 2
+        s_cbranch_scc0 latch                ; 2
+        s_mov_b64 s[0:1], -1                ; 2
+        latch: s_and_b64 vcc, exec, s[0:1]  ; 2
+        s_cbranch_vccz again                ; 2
+        s_endpgm                            ; 0";
+    check("gfx900", kernel, "");
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
 fn a_partial_write_keeps_the_rest_but_nothing_lives_before_its_first_write() {
     let kernel = "
         s_mov_b32 s0, 1                   ; 1
