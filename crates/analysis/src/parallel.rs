@@ -50,7 +50,8 @@ pub fn for_each<T: Send, R: Send, E>(
     work: impl Fn(T) -> R + Sync,
     mut sink: impl FnMut(R) -> Result<(), E>,
 ) -> Result<(), E> {
-    map(items, 4 * threads(), work, |results| {
+    let threads = threads();
+    map_on(threads, items, 4 * threads, work, |results| {
         for result in results {
             sink(result)?;
         }
@@ -66,8 +67,18 @@ pub fn map<T: Send, R: Send, O>(
     work: impl Fn(T) -> R + Sync,
     consume: impl FnOnce(&mut dyn Iterator<Item = R>) -> O,
 ) -> O {
+    map_on(threads(), items, window, work, consume)
+}
+
+fn map_on<T: Send, R: Send, O>(
+    threads: usize,
+    items: impl IntoIterator<Item = T>,
+    window: usize,
+    work: impl Fn(T) -> R + Sync,
+    consume: impl FnOnce(&mut dyn Iterator<Item = R>) -> O,
+) -> O {
     let mut items = items.into_iter().fuse().peekable();
-    let most_workers = threads().min(window);
+    let most_workers = threads.min(window);
     if most_workers <= 1 {
         return consume(&mut items.map(work));
     }

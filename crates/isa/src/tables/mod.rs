@@ -51,7 +51,9 @@ impl Config {
 
     #[inline(always)]
     pub fn code(&self, check: &Check, words: &Words) -> Code {
-        let top = (words.from(check.top) as u16 & 1) * check.top_weight;
+        // Most checks have no top bit and a weight of 0, so the bit that is read is arbitrary.
+        let top =
+            std::hint::select_unpredictable(words.from(check.top) & 1 == 1, check.top_weight, 0);
         self.look_up(check, words.from(check.low) as u16 & check.mask | top)
     }
 

@@ -6,6 +6,9 @@ use std::sync::OnceLock;
 use super::{Result, UnitRef};
 use crate::range_map::RangeMap;
 
+/// A row takes about this much of a line program, or a little more.
+const USUAL_ROW_BYTES: usize = 5;
+
 /// A place in the source, with its file still a number.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Place {
@@ -25,8 +28,9 @@ pub(super) struct Lines {
 
 impl Lines {
     pub fn read(unit: UnitRef<'_, '_>) -> Result<Self> {
-        let mut starts = Vec::new();
-        let mut places = Vec::new();
+        let bytes = unit.line_program.as_ref().map_or(0, |program| program.header().unit_length());
+        let mut starts = Vec::with_capacity(bytes / USUAL_ROW_BYTES);
+        let mut places = Vec::with_capacity(bytes / USUAL_ROW_BYTES);
         let mut sequences = Vec::new();
         let mut program = unit.line_program.clone().map(|program| program.rows());
         let mut first = 0;
@@ -58,6 +62,8 @@ impl Lines {
                 }
             }
         }
+        starts.shrink_to_fit();
+        places.shrink_to_fit();
         Ok(Self { starts, places, sequences: RangeMap::new(sequences) })
     }
 
