@@ -52,7 +52,7 @@ pub struct Row {
     pub calls: usize,
     /// A sentence for each way in which all this may be incomplete.
     pub unknown: Vec<String>,
-    /// Why the live counts may be a few off, if they may.
+    /// Why the live counts may differ from the compiler's, if they may.
     pub estimate: Option<String>,
     /// For each instruction in order, what is live before it.
     #[serde(skip)]

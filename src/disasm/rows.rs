@@ -50,7 +50,7 @@ pub struct Row {
     /// The numbered SGPRs likewise.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub live_sgprs: Option<u16>,
-    /// With [`Options::live`], whether its function branches on flags, so that those may be a few off.
+    /// With [`Options::live`], whether its function branches on flags, so that those are an estimate.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub live_is_estimate: Option<bool>,
     /// With [`Options::live`], if it is a wait: the instructions that it may be waiting for.

@@ -214,7 +214,11 @@ fn what_is_unknown_is_said_on_the_screen_in_the_listing_and_in_the_rows() {
 #[ignore = "needs LLVM 22"]
 fn counts_among_branches_on_flags_are_called_an_estimate() {
     let dir = tempdir().unwrap();
-    for (middle, is_estimate) in [("s_andn2_b64 s[2:3], s[2:3], exec", true), ("s_nop 0", false)] {
+    for (middle, is_estimate) in [
+        ("s_andn2_b64 s[2:3], s[2:3], exec", true),
+        ("s_andn2_b64 vcc, exec, s[2:3]", true),
+        ("s_and_b64 vcc, exec, vcc", false),
+    ] {
         let body = format!(
             "s_and_saveexec_b64 s[0:1], vcc\n{middle}\ns_or_b64 exec, exec, s[0:1]\ns_endpgm"
         );

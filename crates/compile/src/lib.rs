@@ -48,6 +48,7 @@ mod installation;
 mod job;
 mod libraries;
 mod link;
+mod make_rule;
 mod options;
 mod process;
 mod program;

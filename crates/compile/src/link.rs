@@ -1,5 +1,6 @@
 //! The steps that join several inputs.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -9,6 +10,7 @@ use crate::cache::Dependencies;
 use crate::compiler::{Compiler, base_key, recall};
 use crate::error::{Error, Result};
 use crate::job::{Input, Job, Output};
+use crate::make_rule::{RULE, prerequisites};
 use crate::options::{Flag, Options};
 use crate::removed::{self, Removal};
 use crate::scratch::Scratch;
@@ -17,8 +19,6 @@ use crate::unreported::linking_reads_files;
 
 /// The first clang that links other bitcode into an input that is bitcode.
 pub(crate) const FIRST_TO_LINK_BITCODE: u32 = 17;
-/// The file in which lld lists what it read.
-const RULE: &str = "gpuobj-rule";
 
 /// A program that takes the inputs' paths.
 struct Link<'a> {
@@ -178,10 +178,11 @@ impl Compiler {
 
 /// Whether lld read no files but these. A linker script or `#pragma comment(lib)` can name others.
 fn read_only(scratch: &Scratch, given: &[PathBuf]) -> bool {
-    let Ok(rule) = std::fs::read_to_string(scratch.base().join(RULE)) else { return false };
-    // After the rule for the output, each file has an empty rule of its own.
-    let mut files = rule.lines().filter_map(|line| line.strip_suffix(':'));
-    files.all(|file| given.iter().any(|path| path == Path::new(file)))
+    let real = |path: &Path| scratch.base().join(path).canonicalize().ok();
+    let given: HashSet<_> = given.iter().filter_map(|path| real(path)).collect();
+    let is_given = |file: &String| real(file.as_ref()).is_some_and(|file| given.contains(&file));
+    let rule = std::fs::read_to_string(scratch.base().join(RULE)).unwrap_or_default();
+    prerequisites(&rule).is_some_and(|files| files.iter().all(is_given))
 }
 
 fn is_bitcode(input: &Input) -> bool {

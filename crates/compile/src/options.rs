@@ -25,7 +25,12 @@ const UNCACHEABLE: &[&str] = &[
     "@",
     "-M",
     "-Wp,",
-    "-dependency-file",
+    "-dependency-",
+    "-diagnostic-log-file",
+    "-header-include-file",
+    "-stats-file",
+    "-fproc-stat-report",
+    "-gen-cdb-",
     "-save-",
     "--save-",
     "-fsave-",
@@ -56,9 +61,17 @@ const OTHER_SEARCHES: &[&str] = &[
     "-isysroot",
     "--sysroot",
     "-cxx-isystem",
-    "-internal-isystem",
+    "-c-isystem",
+    "-stdlib++-isystem",
+    "-internal-",
+    "-F",
+    "-iframework",
+    "-resource-dir",
     "--embed-dir",
 ];
+
+/// Pieces of options whose paths only go into the output as text.
+const NAMES_ONLY: &[&str] = &["-prefix-map=", "-compilation-dir="];
 
 /// Beginnings of options that still matter once the source is bitcode.
 const FOR_CODE_GENERATION: &[&str] = &[
@@ -223,6 +236,9 @@ impl Options {
         }
         let (option, file) = word.split_at(word.rfind(['=', ',', '@']).map_or(0, |at| at + 1));
         if !Path::new(file).is_file() {
+            // This may be a folder to search or a file to write, under an option that we don't know.
+            self.uncacheable |= Path::new(file).is_absolute()
+                && !NAMES_ONLY.iter().any(|piece| option.contains(piece));
             return word.into();
         }
         self.files.push(file.into());

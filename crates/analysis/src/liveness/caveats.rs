@@ -4,14 +4,14 @@ use super::Liveness;
 use crate::model::{Function, InstId, Unknown};
 
 impl Liveness {
-    /// Why the counts are only close to the compiler's, if they are.
+    /// Why the counts may differ from the compiler's, if they may.
     ///
     /// A compiler turns `&&`, `break` and some `else`s into branches on flags. The code then has paths
     /// that no lane takes, and doesn't show which values the compiler keeps along them.
     pub fn estimate(&self, function: &Function) -> Option<String> {
         let address = function.address(self.first_flag?);
         Some(format!(
-            "the code branches on flags (see {address:#x}), so the live counts may be a few off"
+            "the code branches on flags (see {address:#x}), so the live counts may differ from the compiler's"
         ))
     }
 

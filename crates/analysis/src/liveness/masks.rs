@@ -78,8 +78,8 @@ pub(super) struct Regions {
     pub untaken: Vec<(BlockId, BlockId)>,
     /// The blocks that end in a branch on `vcc`.
     pub on_vcc: Vec<BlockId>,
-    /// The first instruction that puts the lanes of one side into a mask that is tested later, or that
-    /// uses `exec` as a flag. After it, which way a lane goes depends on the way that it came.
+    /// The first instruction that makes or tests a flag, or that uses `exec` as one. After it,
+    /// which way a lane goes may depend on the way that it came.
     pub first_flag: Option<InstId>,
 }
 
@@ -168,17 +168,15 @@ impl Masks {
         if !operands.names_exec && !is_mask_read {
             return self.forget(operands.written);
         }
+        if self.found.first_flag.is_none() && uses_flag(instruction, effects) {
+            self.found.first_flag = Some(inst);
+        }
         let holder = self.holder(operands.read);
         let is_of_copy = operands.read & self.copies != 0;
         self.forget(operands.written);
         match (stem(instruction), holder) {
             ("s_mov" | "s_xor", Some(region)) if !is_of_copy => self.save(region, operands.written),
             ("s_mov" | "s_xor", _) => self.copies |= operands.written,
-            ("s_andn2" | "s_and_not1" | "s_or" | "s_orn2" | "s_or_not1", _)
-                if ends_in_exec(effects) =>
-            {
-                self.found.first_flag.get_or_insert(inst);
-            }
             _ => {}
         }
     }
@@ -311,9 +309,17 @@ impl Masks {
     }
 }
 
-/// Whether `exec` is the second input, as it is where the running lanes are set or cleared in a mask.
-fn ends_in_exec(effects: &Effects) -> bool {
-    effects.accesses().iter().any(|it| it.operand == Some(2) && it.first == RegisterId::EXEC_LO)
+/// Whether an instruction sets or clears the running lanes in a mask, or readies a branch on a mask
+/// that was kept in SGPRs.
+fn uses_flag(instruction: &Instruction, effects: &Effects) -> bool {
+    const VCC: Option<RegisterId> = Some(RegisterId::VCC_LO);
+    const EXEC: Option<RegisterId> = Some(RegisterId::EXEC_LO);
+    let operand = |at| effects.accesses().iter().find(|access| access.operand == Some(at));
+    match (stem(instruction), [0, 1, 2].map(|at| Some(operand(at)?.first))) {
+        ("s_andn2" | "s_and_not1" | "s_or" | "s_orn2" | "s_or_not1", [_, _, EXEC]) => true,
+        ("s_and" | "s_andn2" | "s_and_not1", [VCC, EXEC, flag]) => flag != VCC,
+        _ => false,
+    }
 }
 
 /// Where a branch on `exec` goes when no lane is on.

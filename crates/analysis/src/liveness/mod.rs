@@ -66,7 +66,7 @@ impl Live {
 }
 
 /// The live registers of one function. [`Liveness::caveats`] says what they may miss, and
-/// [`Liveness::estimate`] when they may be a little off.
+/// [`Liveness::estimate`] when they may differ from the compiler's.
 #[derive(Clone, Debug)]
 pub struct Liveness {
     counts: Vec<Live>,
@@ -136,7 +136,8 @@ impl<'p> Solver<'p> {
 fn solve(function: &Function, callees: calls::Callees) -> (Liveness, Signature) {
     let mut masks = Masks::default();
     let mut touches = Touches::collect(function, callees, &mut masks);
-    let paths = Paths::new(function, &masks.finish(), &touches);
+    let regions = masks.finish();
+    let paths = Paths::new(function, &regions, &touches);
     let mut signature = Signature::default();
     let mut changes = vec![[0_i16; File::COUNT]; function.all().len() + 1];
     let arrivals = calls::Arrivals::of(function);
@@ -155,7 +156,12 @@ fn solve(function: &Function, callees: calls::Callees) -> (Liveness, Signature) 
     });
     let Touches { indexed, guessed_calls, .. } = touches;
     (
-        Liveness { counts: counts.collect(), indexed, guessed_calls, first_flag: paths.first_flag },
+        Liveness {
+            counts: counts.collect(),
+            indexed,
+            guessed_calls,
+            first_flag: regions.first_flag,
+        },
         signature,
     )
 }

@@ -17,8 +17,6 @@ use crate::model::{BasicBlock, BlockId, Function, InstId, InstRange};
 pub(super) struct Paths {
     /// The blocks, cut where lanes leave and join. They are the first nodes of each graph.
     pub segments: Vec<InstRange>,
-    /// The first instruction that makes or tests a flag, so that these may not be the compiler's paths.
-    pub first_flag: Option<InstId>,
     /// The segments that no known path from the entry leads to.
     unreached: Vec<usize>,
     wave_forward: Edges,
@@ -75,9 +73,7 @@ impl Paths {
         let routes = flags::routes(function, touches, &regions.on_vcc);
         let has_own_paths = regions.all.len() + regions.untaken.len() + routes.len() > 0;
         let builder = LaneBuilder { function, regions, routes: &routes, segments: &segments };
-        let first_test = routes.first().map(|route| function.blocks()[route.through].last());
         Self {
-            first_flag: regions.first_flag.into_iter().chain(first_test).min(),
             unreached,
             wave_forward: Edges::new(segments.len(), edges.iter().copied()),
             wave_backward: Edges::new(segments.len(), edges.iter().map(|&(from, to)| (to, from))),

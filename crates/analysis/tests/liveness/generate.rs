@@ -18,6 +18,8 @@ pub enum Shape {
     /// Also `&&`, `break`, and a uniform `else` around divergent code. The compiler turns these into
     /// branches on flags, and so into paths that no lane can take.
     Flagged,
+    /// The same as that, but every condition is uniform.
+    Uniform,
 }
 
 pub fn kernels(shape: Shape, seed: u64, count: usize) -> String {
@@ -44,7 +46,7 @@ impl Kernel<'_> {
         let loads = each(|n| format!("float f{n} = p[t + {n} * u]; int i{n} = q[t + {n} * w];\n"));
         let stores = each(|n| format!("p[t + {n} * w] = f{n}; q[t + {n}] = i{n};\n"));
         format!(
-            "kernel void k{index}(global float *p, global int *q, global half *h, int u, int w) {{
+            "kernel void k{index}(global float *p, global int *q, global half *h, constant int *c, int u, int w) {{
              local float shared[256];
              int t = __builtin_amdgcn_workitem_id_x();
              half x = h[t]; double d = p[t];
@@ -60,6 +62,10 @@ impl Kernel<'_> {
     fn condition(&mut self) -> String {
         let [a, b] = [(); 2].map(|()| self.rng.usize(..self.variables));
         match self.rng.usize(..5) {
+            1 | 2 if self.shape == Shape::Uniform => {
+                format!("c[u + {a}] > {b} && c[w + {b}] < {a}")
+            }
+            3 | 4 if self.shape == Shape::Uniform => format!("c[w + {a}] > 3 || c[u + {b}] == 1"),
             0 => format!("u > {a} + w"),
             1 => format!("t < w + {a}"),
             2 => format!("i{a} & {}", 1 << b),
@@ -88,7 +94,7 @@ impl Kernel<'_> {
             11..=13 => format!("if ({}) {{ {} }}", self.condition(), self.statements(depth - 1)),
             14 | 15 => {
                 let [then, other] = [(); 2].map(|()| self.statements(depth - 1));
-                let condition = if self.shape == Shape::Flagged {
+                let condition = if self.shape != Shape::Nested {
                     self.condition()
                 } else {
                     format!("f{a} > {b}")
@@ -96,8 +102,12 @@ impl Kernel<'_> {
                 format!("if ({condition}) {{ {then} }} else {{ {other} }}")
             }
             kind => {
-                let bound = if kind == 16 { format!("i{a} & 63") } else { "u".to_owned() };
-                let exit = if kind == 17 && self.shape == Shape::Flagged {
+                let bound = if kind == 16 && self.shape != Shape::Uniform {
+                    format!("i{a} & 63")
+                } else {
+                    "u".to_owned()
+                };
+                let exit = if kind == 17 && self.shape != Shape::Nested {
                     format!("if ({}) break;", self.condition())
                 } else {
                     String::new()

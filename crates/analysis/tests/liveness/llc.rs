@@ -1,6 +1,5 @@
 //! Live VGPRs against the `liveins` that llc's register allocator leaves on each block.
 
-use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use gpuobj_analysis::liveness::Solver;
@@ -8,38 +7,11 @@ use gpuobj_analysis::model::Program;
 use testkit::{RunExt, llvm};
 
 use crate::generate::{self, Shape};
-use crate::open;
-
-/// The VGPRs of one entry, such as `$vgpr4_vgpr5:0x000000000000000C`. A register has two bits of the mask.
-fn vgprs(entry: &str) -> impl Iterator<Item = &str> {
-    let (names, mask) = entry.split_once(":0x").unwrap_or((entry, "ffffffffffffffff"));
-    let mask = u64::from_str_radix(mask, 16).unwrap();
-    let names = names.trim_start_matches('$').split('_').enumerate();
-    names
-        .filter(move |&(at, name)| name.starts_with("vgpr") && mask >> (2 * at) & 3 != 0)
-        .map(|(_, name)| name)
-}
-
-/// The number of live VGPRs by label, for the kernels.
-fn liveins(mir: &str) -> HashMap<String, usize> {
-    let mut counts = HashMap::new();
-    for (number, function) in mir.split("# Machine code for function ").skip(1).enumerate() {
-        for block in
-            function.split("\nbb.").skip(1).filter(|_| function.trim_start().starts_with('k'))
-        {
-            let label = block.split(|c: char| !c.is_ascii_digit()).next().unwrap();
-            let line = block.lines().find_map(|line| line.trim().strip_prefix("liveins: "));
-            let live: BTreeSet<_> =
-                line.into_iter().flat_map(|l| l.split(", ")).flat_map(vgprs).collect();
-            counts.insert(format!(".LBB{number}_{label}"), live.len());
-        }
-    }
-    counts
-}
+use crate::{mir, open};
 
 struct Label {
-    /// How far our count is from llc's.
-    distance: usize,
+    ours: usize,
+    theirs: mir::Counts,
     is_estimate: bool,
 }
 
@@ -53,7 +25,7 @@ fn compare(dir: &Path, processor: &str, source: &str) -> Vec<Label> {
     let file = dir.join(processor);
     let mut llc = llvm("llc");
     llc.args([&cpu, "-print-after=branch-relaxation", "-filetype=obj", "-save-temp-labels", "-o"]);
-    let expected = liveins(&String::from_utf8(llc.arg(&file).run_with(&ir).stderr).unwrap());
+    let expected = mir::counts(&String::from_utf8(llc.arg(&file).run_with(&ir).stderr).unwrap());
 
     let object = open(&file);
     let program = Program::new(&object).unwrap();
@@ -64,9 +36,9 @@ fn compare(dir: &Path, processor: &str, source: &str) -> Vec<Label> {
         let liveness = solver.solve(&function);
         let is_estimate = liveness.estimate(&function).is_some();
         for symbol in program.symbols_in(routine.code.clone()) {
-            if let Some(&count) = expected.get(&*symbol.name) {
+            if let Some(&theirs) = expected.get(&*symbol.name) {
                 let live = liveness.counts()[function.inst_at(symbol.address).unwrap()];
-                labels.push(Label { distance: count.abs_diff(live.vgprs.into()), is_estimate });
+                labels.push(Label { ours: live.vgprs.into(), theirs, is_estimate });
             }
         }
     }
@@ -87,29 +59,41 @@ fn labels(shape: Shape, usual_kernels: usize) -> Vec<Label> {
     each.collect()
 }
 
+fn percent(labels: &[&Label], holds: impl Fn(&Label) -> bool) -> f64 {
+    100.0 * labels.iter().filter(|label| holds(label)).count() as f64 / labels.len() as f64
+}
+
 /// The percentage of labels at which the counts are within one. It prints more.
-fn agreement<'a>(what: &str, labels: impl IntoIterator<Item = &'a Label>) -> f64 {
-    let distances = Vec::from_iter(labels.into_iter().map(|label| label.distance));
-    assert!(distances.len() > 50, "{what}: only {} labels", distances.len());
-    let within = |most| {
-        100.0 * distances.iter().filter(|&&it| it <= most).count() as f64 / distances.len() as f64
-    };
-    let shares = [0, 1, 4].map(|most| format!("{:.1}% within {most}", within(most)));
-    println!("{what}: {} labels, {}", distances.len(), shares.join(", "));
-    within(1)
+fn agreement(what: &str, labels: &[&Label]) -> f64 {
+    assert!(labels.len() > 50, "{what}: only {} labels", labels.len());
+    let near = percent(labels, |it| it.ours.abs_diff(it.theirs.listed) <= 1);
+    let stale = percent(labels, |it| it.theirs.listed > it.theirs.read + 1);
+    let above = percent(labels, |it| it.ours > it.theirs.read + 1);
+    let below = percent(labels, |it| it.ours + 1 < it.theirs.read);
+    println!(
+        "{what}: {} labels, {near:.1}% within one; llc lists two or more that it never reads at \
+         {stale:.1}%; without those, {above:.1}% are two or more above, and {below:.1}% below",
+        labels.len()
+    );
+    near
 }
 
 #[test]
 #[ignore = "needs LLVM 22"]
 fn live_vgprs_are_within_one_of_llcs_at_97_percent_of_labels() {
-    assert!(agreement("nested", &labels(Shape::Nested, 12)) >= 97.0);
+    let labels = labels(Shape::Nested, 12);
+    assert!(agreement("nested", &Vec::from_iter(&labels)) >= 97.0);
 }
 
 #[test]
 #[ignore = "needs LLVM 22"]
-fn among_branches_on_flags_the_counts_are_as_close_or_are_called_an_estimate() {
-    let labels = labels(Shape::Flagged, 12);
-    let (estimates, others): (Vec<_>, Vec<_>) = labels.iter().partition(|label| label.is_estimate);
-    assert!(agreement("with flags, not estimates", others) >= 97.0);
-    assert!(agreement("with flags, estimates", estimates) >= 85.0);
+fn among_branches_on_flags_the_counts_are_as_close_or_are_an_estimate_that_is_seldom_low() {
+    let all = [Shape::Flagged, Shape::Uniform].map(|shape| (shape, labels(shape, 12)));
+    for (shape, labels) in &all {
+        let labels = Vec::from_iter(labels);
+        agreement(&format!("{shape:?}"), &labels);
+        assert!(percent(&labels, |it| it.ours + 1 < it.theirs.read) <= 3.0);
+    }
+    let sure = all.iter().flat_map(|(_, labels)| labels).filter(|label| !label.is_estimate);
+    assert!(agreement("those that are no estimate", &Vec::from_iter(sure)) >= 97.0);
 }

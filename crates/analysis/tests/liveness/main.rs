@@ -3,6 +3,7 @@
 mod generate;
 mod libraries;
 mod llc;
+mod mir;
 mod written;
 
 use std::path::Path;

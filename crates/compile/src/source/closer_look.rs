@@ -62,6 +62,10 @@ impl Compilation<'_> {
     ) -> Option<Dependencies> {
         // Each run of clang replaces these lists.
         let (read, entered) = (space.files_read()?, space.files_entered()?);
+        // A pipe must not be opened again.
+        if !read.iter().all(|file| space.scratch.base().join(file).is_file()) {
+            return None;
+        }
         let passes_given = |gate: &Gate| {
             let mut options = self.job.options.iter();
             gate.passes(self.input.bytes) && options.all(|option| gate.passes(option.as_bytes()))

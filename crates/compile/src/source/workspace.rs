@@ -6,14 +6,13 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use crate::cache::{Dependencies, read_regular};
+use crate::make_rule::{RULE, prerequisites};
 use crate::options::Flag;
 use crate::scratch::{STABLE_FOLDER, Scratch};
 
 /// The source for a run that is only about the forced includes.
 pub(super) const NO_SOURCE: &str = "/dev/null";
-/// The file in which clang lists what it read, as a rule for `make`.
-const RULE: &str = "gpuobj-rule";
-/// The file in which it lists each header that it enters, as often as it does so.
+/// The file in which clang lists each header that it enters, as often as it does so.
 const ENTERED: &str = "gpuobj-entered";
 /// The file of macros with which we ask the preprocessor a question.
 const PROBE: &str = "gpuobj-probe.h";
@@ -55,13 +54,9 @@ impl<'a> Workspace<'a> {
 
     /// Every file that the last run of clang read, if it said so.
     pub fn files_read(&self) -> Option<Vec<PathBuf>> {
-        let rule = self.list(RULE)?;
-        let (_, list) = rule.split_once(':')?;
-        // No path holds a zero byte, so it can stand for an escaped space.
-        let list =
-            list.replace("\\\n", " ").replace("\\ ", "\0").replace("\\#", "#").replace("$$", "$");
-        let paths = list.split_ascii_whitespace().map(|path| path.replace('\0', " "));
-        Some(paths.filter_map(|path| listed_file(&path)).collect())
+        Some(
+            prerequisites(&self.list(RULE)?)?.iter().filter_map(|path| listed_file(path)).collect(),
+        )
     }
 
     /// The headers that it preprocessed, in order. Those that a guard kept out are not among them,

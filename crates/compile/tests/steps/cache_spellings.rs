@@ -174,7 +174,8 @@ fn a_library_that_an_object_names_is_followed() {
 fn links_that_read_only_what_they_are_given_are_cached() {
     let machine = Machine::new();
     let object = done(machine.object(&bare(), "kernel void k() {}")).bytes;
-    let script = machine.write("exports.txt", "{ global: *; };");
+    let script = machine.write("a b/exports.txt", "{ global: *; };");
+    let script = script.with_file_name("../a b/exports.txt");
     let with_script = format!("-Wl,--version-script={}", script.display());
     for job in [bare(), bare().options(["-O1"]), bare().options([with_script])] {
         let link = |()| done(machine.compiler().link_executable(&job, &[Input::new("k", &object)]));
@@ -340,4 +341,43 @@ fn a_new_plain_kernel_runs_clang_once() {
             assert_eq!((first > 1, new, repeated), (has_header, 1, 0), "{source} {is_on_disk}");
         }
     }
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn a_folder_that_a_rare_option_adds_is_followed() {
+    for option in
+        ["-F", "-Xclang -internal-externc-isystem -Xclang ", "-Xclang -objcxx-isystem -Xclang "]
+    {
+        let machine = Machine::new();
+        let options = format!("{option}{}", machine.path("headers").display());
+        let job = bare().options(options.split(' '));
+        assert!(!is_cached(&machine, &job, "kernel void k() {}"), "{option}");
+    }
+    let job = bare().options(["-ffile-prefix-map=/from=/to"]);
+    assert!(is_cached(&Machine::new(), &job, "kernel void k() {}"));
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn a_file_that_an_option_writes_is_the_compiles_own() {
+    let machine = Machine::new();
+    let report = machine.path("report.csv");
+    let job = bare().options([format!("-fproc-stat-report={}", report.display())]);
+    for runs in 1..=2 {
+        done(machine.object(&job, "#if __has_include(<absent.h>)\n#endif"));
+        assert_eq!(std::fs::read_to_string(&report).unwrap().lines().count(), runs);
+    }
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn a_header_that_is_a_pipe_is_opened_once() {
+    let machine = Machine::new();
+    let pipe = machine.path("pipe.h");
+    assert!(std::process::Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    let source = format!("#include \"{}\"\nkernel void NAME() {{}}", pipe.display());
+    let writer = std::thread::spawn(move || std::fs::write(pipe, "#define NAME piped"));
+    assert!(contains(&done(machine.object(&bare(), &source)).bytes, "piped.kd"));
+    writer.join().unwrap().unwrap();
 }

@@ -10,7 +10,7 @@ from ._table import ACCENT, BAD, GOOD, MUTED, WARNING, Cell, Column, Table, bloc
 from .rows import Analysis, Change, CodeObject, Finding, Frame, Instruction, Kernel, Location, Loop, Measures, Verdict
 
 MOST_ROWS = 40
-ESTIMATE = "Where the code branches on flags, the live counts may be a few off."
+ESTIMATE = "Where the code branches on flags, the live counts may differ from the compiler's."
 MOST_WARNINGS = 8
 MOST_DETAILED_ROWS = 3
 MOST_DIFF_LINES = 400

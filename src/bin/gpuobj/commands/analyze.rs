@@ -131,10 +131,7 @@ impl Args {
             writeln!(out, "≤ marks LDS of unknown size, taken at launch. --dynamic-lds gives it.")?;
         }
         if shown.iter().any(|each| each.is_estimate) {
-            writeln!(
-                out,
-                "~ marks a count that may be a few off, since the code branches on flags."
-            )?;
+            writeln!(out, "~ marks an estimate, since the code branches on flags.")?;
         }
         if let count @ 1.. = ranked.iter().filter(|each| each.has_unknowns).count() {
             writeln!(out, "The analysis is incomplete for {}.", counted(count, "kernel"))?;
