@@ -8,10 +8,12 @@ use testkit::bench::{best_in_turns, compare, process};
 use testkit::{inputs, llvm};
 
 const OBJDUMP: [&str; 3] = ["disasm", "--style", "objdump"];
+/// Enough for short jobs to outlast a spell in which the cores of a virtual machine slow each other down.
+const TURNS: usize = 15;
 
 /// Times a subcommand on a file, and llvm-objdump's listing of it, in turns and equally often.
 pub fn beside_llvm(arguments: &[&str], what: &str, file: &Path) {
-    let [ours, peer] = best_in_turns(5, |side| match side {
+    let [ours, peer] = best_in_turns(TURNS, |side| match side {
         0 => process(Command::new(env!("CARGO_BIN_EXE_gpuobj")).args(arguments).arg(file)),
         _ => process(llvm("llvm-objdump").arg("-d").arg(file)),
     });
