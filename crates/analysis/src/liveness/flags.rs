@@ -20,7 +20,7 @@
 
 use std::ops::Range;
 
-use gpuobj_isa::{Access, Effects, Flow, RegisterId, Value, VgprBanks};
+use gpuobj_isa::{Access, Flow, RegisterId, Value, VgprBanks};
 
 use super::masks::stem;
 use super::touches::Touches;
@@ -74,10 +74,6 @@ fn leaves_loop(function: &Function, from: &BasicBlock, to: &BasicBlock) -> bool 
     from.innermost_loop != to.innermost_loop && depth(to) <= depth(from) && depth(from) > 0
 }
 
-fn operand(effects: &Effects, position: u8) -> Option<&Access> {
-    effects.accesses().iter().find(|access| access.operand == Some(position))
-}
-
 fn test(function: &Function, touches: &Touches, block: &BasicBlock) -> Option<Test> {
     let mut earlier = block.insts.iter().rev().map(|id| function.inst(id));
     let is_taken_if_any = earlier.next()?.instruction?.mnemonic() == "s_cbranch_vccnz";
@@ -96,7 +92,7 @@ fn test(function: &Function, touches: &Touches, block: &BasicBlock) -> Option<Te
         _ => return None,
     };
     let effects = and.effects(VgprBanks::default());
-    let [result, mask, flag] = [0, 1, 2].map(|position| operand(&effects, position));
+    let [result, mask, flag] = [0, 1, 2].map(|position| effects.operand(position));
     let is_whole = u32::from(result?.count) * u32::BITS == function.wave_size().lanes();
     let is_of_lanes = result?.first == RegisterId::VCC_LO && mask?.first == RegisterId::EXEC_LO;
     let flag = flag?.indexes();
@@ -125,5 +121,5 @@ fn is_set_after(
     };
     stem(&write) == "s_mov"
         && write.operands().nth(1).is_some_and(|source| source.value == Value::Integer(-1))
-        && operand(&write.effects(VgprBanks::default()), 0).is_some_and(|it| it.indexes() == *flag)
+        && write.effects(VgprBanks::default()).operand(0).is_some_and(|it| it.indexes() == *flag)
 }

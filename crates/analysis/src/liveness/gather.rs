@@ -73,8 +73,10 @@ impl Gathered {
             watched |= bits & self.watched[slot];
         });
         self.slots = slots;
+        let is_placed = slots & (1 << UNPLACED) == 0;
         glance.is_some_and(|glance| !(glance.writes_vcc & self.watches_vcc))
-            && watched | slots & 1 << UNPLACED == 0
+            && is_placed
+            && watched == 0
     }
 
     pub fn add_all(&mut self, instruction: &Instruction, effects: &Effects) {

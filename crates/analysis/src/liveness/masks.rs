@@ -314,8 +314,7 @@ impl Masks {
 fn uses_flag(instruction: &Instruction, effects: &Effects) -> bool {
     const VCC: Option<RegisterId> = Some(RegisterId::VCC_LO);
     const EXEC: Option<RegisterId> = Some(RegisterId::EXEC_LO);
-    let operand = |at| effects.accesses().iter().find(|access| access.operand == Some(at));
-    match (stem(instruction), [0, 1, 2].map(|at| Some(operand(at)?.first))) {
+    match (stem(instruction), [0, 1, 2].map(|at| Some(effects.operand(at)?.first))) {
         ("s_andn2" | "s_and_not1" | "s_or" | "s_orn2" | "s_or_not1", [_, _, EXEC]) => true,
         ("s_and" | "s_andn2" | "s_and_not1", [VCC, EXEC, flag]) => flag != VCC,
         _ => false,

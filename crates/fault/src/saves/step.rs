@@ -73,18 +73,14 @@ impl Step<'_> {
         }
     }
 
-    fn access(&self, operand: u8) -> Option<&Access> {
-        self.effects.accesses().iter().find(|access| access.operand == Some(operand))
-    }
-
     fn register(&self, operand: u8, word: usize) -> Option<RegisterId> {
-        self.access(operand)?.registers().nth(word)
+        self.effects.operand(operand)?.registers().nth(word)
     }
 
     /// One 32-bit word of a scalar operand.
     fn scalar(&self, operand: u8, word: usize) -> Value {
         use gpuobj_isa::Value::{Immediate, Integer, Literal};
-        if self.access(operand).is_some() {
+        if self.effects.operand(operand).is_some() {
             return self.register(operand, word).map_or(Value::Unknown, |it| self.state.scalar(it));
         }
         let constant =
@@ -99,7 +95,8 @@ impl Step<'_> {
 
     fn scalar_results(&self) -> Option<Vec<(RegisterId, Value)>> {
         let mnemonic = self.instruction.mnemonic();
-        let result = self.access(0).filter(|it| it.is_written() && !is_vector(it.first))?;
+        let result =
+            self.effects.operand(0).filter(|it| it.is_written() && !is_vector(it.first))?;
         let sum = |left, right| match (left, right) {
             (Value::Sum(base, a), Value::Sum(Base::Zero, b))
             | (Value::Sum(Base::Zero, a), Value::Sum(base, b)) => {

@@ -122,6 +122,12 @@ impl Effects {
         &self.accesses[..self.count.into()]
     }
 
+    /// The first access of the operand at a place in the text, if that names any register.
+    #[doc(hidden)]
+    pub fn operand(&self, position: u8) -> Option<&Access> {
+        self.accesses().iter().find(|access| access.operand == Some(position))
+    }
+
     /// Each register whose old value matters, once.
     pub fn reads(&self) -> impl Iterator<Item = RegisterId> {
         self.distinct(Access::is_read)

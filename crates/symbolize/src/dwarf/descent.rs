@@ -8,7 +8,7 @@ use gimli::UnitOffset;
 
 use super::lines::Place;
 use super::scope_reader::{ScopeReader, most_ranges};
-use super::{DebugInfo, Fault, Result, Unit};
+use super::{DebugInfo, Fault, Result};
 use crate::range_map::RangeMap;
 use crate::{Error, Frame, Location};
 
@@ -144,9 +144,8 @@ impl Descent {
         unit: usize,
         positions: impl Iterator<Item = usize>,
     ) -> Result<RangeMap<usize>> {
-        let whole @ Unit { raw, .. } = &info.units[unit];
-        let outline = &whole.functions(&info.dwarf)?.outline;
-        let mut reader = ScopeReader::new(raw.unit_ref(&info.dwarf), None)?;
+        let outline = &info.units[unit].functions(&info.dwarf)?.outline;
+        let mut reader = ScopeReader::new(info.units[unit].raw.unit_ref(&info.dwarf), None)?;
         for position in positions {
             let entry = outline[position].entry;
             reader.seek(entry)?;
